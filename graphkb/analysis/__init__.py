@@ -1,0 +1,1 @@
+"""Questions about time: in one operation, and across a cohort."""

@@ -1,0 +1,74 @@
+"""Something that takes time in an operation: an object being in view, or an action."""
+
+from dataclasses import dataclass
+
+from graphkb import vocabulary
+from graphkb.errors import InputError
+from graphkb.records import Need, Run
+from graphkb.store.snapshot import Catalogue
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A subject alone means its presence. A part that is left out matches anything."""
+
+    subject: str | None = None
+    verbs: tuple[str, ...] = ()
+    target: str | None = None
+    acting: bool = False  # any action, when there is no verb or target to say so
+
+    @classmethod
+    def named(
+        cls,
+        catalogue: Catalogue,
+        subject: str | None = None,
+        verb: str | None = None,
+        target: str | None = None,
+        acting: bool = False,
+    ) -> "Activity":
+        """From a user's spellings. An unknown name is an error, never an empty result."""
+        verbs = (vocabulary.check_known(vocabulary.verb_name(verb), catalogue.verbs, "verb"),) if verb else ()
+        return cls(known_object(catalogue, subject), verbs, known_object(catalogue, target), acting)
+
+    def __post_init__(self) -> None:
+        if self.is_action and self.subject in vocabulary.ANATOMY:
+            raise InputError(f"Only instruments act, so {self.subject} can be a target but not an action's subject.")
+
+    @property
+    def is_action(self) -> bool:
+        return self.acting or bool(self.verbs or self.target)
+
+    @property
+    def need(self) -> Need:
+        names = [self.subject] if self.subject else []
+        if self.is_action:
+            return Need.of("actions", names=names)
+        return Need.of(names=names) if names else Need.of("instruments")
+
+    def keys(self, run: Run) -> list[str]:
+        """The keys of the run's events that count."""
+        if not self.is_action:
+            return [self.subject] if self.subject else run.instruments
+        parts = (key.split(",") for key in run.event_keys if "," in key)
+        return [
+            f"{subject},{verb},{target}"
+            for subject, verb, target in parts
+            if self.subject in (None, subject) and self.target in (None, target) and verb in (self.verbs or (verb,))
+        ]
+
+    def __str__(self) -> str:
+        subject = self.subject or "any instrument"
+        if not self.is_action:
+            return f"{subject} in view"
+        verbs = " or ".join(vocabulary.VERBS.get(verb, {}).get("ing", verb) for verb in self.verbs)
+        return " ".join(filter(None, [subject, verbs or ("acting on" if self.target else "acting"), self.target]))
+
+
+def known_object(catalogue: Catalogue, name: str | None) -> str | None:
+    if not name:
+        return None
+    return vocabulary.check_known(vocabulary.object_name(name), catalogue.object_names, "instrument or anatomy")
+
+
+def known_phase(catalogue: Catalogue, name: str) -> str:
+    return vocabulary.check_known(vocabulary.phase_name(name), catalogue.phase_names, "phase")

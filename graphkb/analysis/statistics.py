@@ -1,0 +1,126 @@
+"""Cohort statistics, always with their denominator."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from graphkb import intervals
+from graphkb.analysis.activity import Activity
+from graphkb.analysis.cohort import Cohort, Exclusion, count_sources, find_cases, folded, known_field
+from graphkb.errors import InputError
+from graphkb.intervals import Interval
+from graphkb.records import MetadataValue, Video
+from graphkb.store.snapshot import Snapshot
+
+PHASES_SOURCE = "phases"
+
+
+class Measure(Enum):
+    DURATION = "duration"
+    EPISODES = "episodes"
+    FIRST = "first"
+    LAST = "last"
+
+    def of(self, times: Sequence[Interval]) -> float | None:
+        if self is Measure.DURATION:
+            return intervals.total(times)
+        if self is Measure.EPISODES:
+            return len(times)
+        return None if not times else times[0][0] if self is Measure.FIRST else times[-1][1]
+
+
+class CaseValue(NamedTuple):
+    video: str
+    source: str
+    value: float | None
+    occurs: bool
+    observed: float  # the seconds that were looked at
+
+
+@dataclass
+class Group:
+    key: MetadataValue | None
+    cases: list[CaseValue]
+
+    def __post_init__(self) -> None:
+        values = sorted(case.value for case in self.cases if case.value is not None)
+        self.denominator = len(self.cases)
+        self.count = sum(case.occurs for case in self.cases)
+        self.share = self.count / self.denominator if self.cases else None
+        self.sources = count_sources(case.source for case in self.cases)
+        # Linear interpolation, as in numpy and R.
+        quartiles = statistics.quantiles(values, method="inclusive") if len(values) > 1 else values * 3
+        self.q1, self.median, self.q3 = [round(value, 6) for value in quartiles] or [None] * 3
+        self.iqr = round(quartiles[2] - quartiles[0], 6) if values else None
+        self.mean = round(statistics.fmean(values), 6) if values else None
+
+
+@dataclass
+class Statistics:
+    groups: list[Group]
+    excluded: list[Exclusion]
+
+    def rows(self) -> list[dict]:
+        """One row for each case and group."""
+        return [{"group": group.key, **case._asdict()} for group in self.groups for case in group.cases]
+
+
+class _Observation(NamedTuple):
+    video: Video
+    source: str
+    times: list[Interval]
+    observed: list[Interval]
+
+
+def cohort_statistics(
+    snapshot: Snapshot,
+    activity: Activity | None,
+    measure: Measure = Measure.DURATION,
+    cohort: Cohort | None = None,
+    phases: Sequence[str] = (),
+    by_phase: bool = False,
+    by_field: str | None = None,
+    min_score: float = 0,
+) -> Statistics:
+    """Measure an activity, within phases if any are named. With no activity, measure the phases themselves."""
+    if by_phase and by_field:
+        raise InputError("Group by phase or by a metadata field, not both. To do both, name one phase.")
+    if activity is None and not (phases or by_phase):
+        raise InputError("Name an activity or a phase to measure, or group by phase.")
+    cohort, field = cohort or Cohort(), by_field and known_field(snapshot.catalogue, by_field)
+    if activity:
+        cases, excluded = find_cases(snapshot, cohort, [activity], min_score)
+        seen = [_Observation(case.video, case.run.source, case.times[0], case.run.spans) for case in cases]
+    else:
+        videos, excluded = cohort.videos(snapshot), []
+        seen = [_Observation(video, PHASES_SOURCE, video.phase_time(), video.phase_time()) for video in videos]
+    groups: dict[MetadataValue | None, tuple[MetadataValue | None, list[CaseValue]]] = {}
+    for video, source, times, observed in seen:
+        if field and field not in video.metadata:
+            excluded.append(Exclusion(video.id, f"it has no {field}"))
+            continue
+        counted = False
+        for phase, window in _windows(video, phases, by_phase):
+            looked = observed if window is None else intervals.intersect(observed, window)
+            if looked:
+                inside = times if window is None else intervals.intersect(times, window)
+                key = video.metadata[field] if field else phase
+                value = CaseValue(video.id, source, measure.of(inside), bool(inside), intervals.total(looked))
+                groups.setdefault(None if key is None else folded(key), (key, []))[1].append(value)
+                counted = True
+        if not counted:
+            excluded.append(Exclusion(video.id, "that phase was not observed" if video.phases else "it has no phases"))
+    ordered = list(groups.values()) if by_phase or field else [groups.get(None, (None, []))]
+    if field:
+        ordered.sort(key=lambda group: (isinstance(group[0], str), folded(group[0] or 0)))
+    return Statistics([Group(*group) for group in ordered], excluded)
+
+
+def _windows(video: Video, phases: Sequence[str], by_phase: bool) -> Iterator[tuple[str | None, list[Interval] | None]]:
+    if by_phase:
+        for name in phases or dict.fromkeys(phase.name for phase in video.phases):
+            yield name, video.phase_time(name)
+    else:
+        yield None, video.phase_time(*phases) if phases else None

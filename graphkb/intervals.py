@@ -1,0 +1,43 @@
+"""Sets of time, as sorted lists of half-open intervals that do not touch."""
+
+from collections.abc import Iterable, Sequence
+
+from graphkb.times import TICK
+
+Interval = tuple[float, float]
+TOUCHING = 10 * TICK
+
+
+def union(intervals: Iterable[Sequence[float]], gap: float = 0.0) -> list[Interval]:
+    """Merge intervals that overlap, touch, or lie at most gap apart."""
+    merged: list[Interval] = []
+    reach = gap + TOUCHING
+    for start, end in sorted(intervals):  # type: ignore[type-var]
+        if not merged or start - merged[-1][1] > reach:
+            merged.append((start, end))
+        elif end > merged[-1][1]:
+            merged[-1] = (merged[-1][0], end)
+    return merged
+
+
+def intersect(first: Sequence[Interval], second: Sequence[Interval]) -> list[Interval]:
+    shared = []
+    i = j = 0
+    while i < len(first) and j < len(second):
+        start, end = max(first[i][0], second[j][0]), min(first[i][1], second[j][1])
+        if end - start > TOUCHING:
+            shared.append((start, end))
+        if first[i][1] < second[j][1]:
+            i += 1
+        else:
+            j += 1
+    return shared
+
+
+def subtract(whole: Sequence[Interval], removed: Sequence[Interval]) -> list[Interval]:
+    edges = [-float("inf"), *(edge for interval in removed for edge in interval), float("inf")]
+    return intersect(whole, list(zip(edges[::2], edges[1::2], strict=True)))
+
+
+def total(intervals: Iterable[Interval]) -> float:
+    return round(sum((end - start for start, end in intervals), 0.0), 6)

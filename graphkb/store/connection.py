@@ -1,0 +1,95 @@
+"""Which Neo4j to use, and a connection whose failures name their cause."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j import exceptions
+
+from graphkb.errors import StoreError
+from graphkb.store.local import USERNAME, LocalServer
+
+# The driver logs each retry; the error that ends them says all that a user needs.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Address:
+    uri: str
+    username: str
+    password: str = field(repr=False)
+    database: str | None
+    password_origin: str
+
+    @classmethod
+    def from_environment(cls) -> "Address | None":
+        if not (uri := os.environ.get("NEO4J_URI")):
+            return None
+        username, password = os.environ.get("NEO4J_USERNAME", USERNAME), os.environ.get("NEO4J_PASSWORD", "")
+        database = os.environ.get("NEO4J_DATABASE") or None
+        return cls(uri, username, password, database, "Check NEO4J_USERNAME and NEO4J_PASSWORD.")
+
+    @classmethod
+    def of(cls, server: LocalServer) -> "Address":
+        server.start()
+        origin = f"Delete {server.password_file}, and the next command sets a new password."
+        return cls(str(server.uri), USERNAME, server.password_file.read_text().strip(), "neo4j", origin)
+
+
+class Connection:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                address.uri,
+                auth=(address.username, address.password),
+                telemetry_disabled=True,
+                notifications_min_severity="OFF",
+                connection_timeout=8,
+                connection_acquisition_timeout=15,
+                max_transaction_retry_time=10,
+            )
+        except (exceptions.ConfigurationError, ValueError) as error:
+            raise StoreError(f"NEO4J_URI should look like bolt://host:7687. {error}") from error
+        # In a cluster, this makes every read see the writes before it.
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @contextmanager
+    def session(self, mode: str = neo4j.WRITE_ACCESS, fetch_size: int = -1) -> Iterator[neo4j.Session]:
+        address = self.address
+        try:
+            with self._driver.session(
+                database=address.database,
+                default_access_mode=mode,
+                bookmark_manager=self._bookmarks,
+                fetch_size=fetch_size,
+            ) as session:
+                yield session
+        except exceptions.AuthError as error:
+            raise StoreError(f"Neo4j refused the username or password. {address.password_origin}") from error
+        except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
+            raise StoreError(f"Cannot reach Neo4j at {address.uri}. Is it running?") from error
+        except exceptions.Neo4jError as error:
+            raise StoreError(f"Neo4j reports: {error.message}") from error
+        except exceptions.DriverError as error:
+            raise StoreError(f"Cannot use Neo4j at {address.uri}: {error}") from error
+
+    def read(self, cypher: str, **parameters: Any) -> list[list[Any]]:
+        with self.session(neo4j.READ_ACCESS) as session:
+            return [list(record) for record in session.run(cypher, parameters)]
+
+    def write(self, cypher: str, **parameters: Any) -> list[list[Any]]:
+        return self.transact(lambda transaction: transaction.run(cypher, parameters).values())
+
+    def transact(self, work: Callable[[neo4j.ManagedTransaction], Result]) -> Result:
+        """Run work in one write transaction. It is run again after a deadlock or a lost connection."""
+        with self.session() as session:
+            return session.execute_write(work)

@@ -1,0 +1,27 @@
+"""Removing runs that no reader can reach any more, in transactions of bounded size."""
+
+from graphkb.store.connection import Connection
+
+_FRAMES_A_STEP, _SUMMARIES_A_STEP = 200, 5000
+# Each step first writes to the run, which makes two commands that purge it take turns.
+_LOCK = "MATCH (r:Run {id: $run}) SET r.state = 'dropped' WITH r "
+_FRAMES = """
+MATCH (r)-[:HAS_FRAME]->(f) WITH f LIMIT $limit
+CALL (f) { MATCH (f)-[:SHOWS]->(o) DETACH DELETE o }
+DETACH DELETE f RETURN count(*)
+"""
+_SUMMARIES = "MATCH (r)-[:HAS_EVENT|HAS_TRACK]->(n) WITH n LIMIT $limit DETACH DELETE n RETURN count(*)"
+
+
+def purge_run(connection: Connection, run: str) -> None:
+    for statement, limit in ((_FRAMES, _FRAMES_A_STEP), (_SUMMARIES, _SUMMARIES_A_STEP)):
+        while connection.write(_LOCK + statement, run=run, limit=limit)[0][0] == limit:
+            pass
+    connection.write(_LOCK + "DETACH DELETE r", run=run)
+
+
+def purge_dropped(connection: Connection, keys: list[str]) -> None:
+    """Remove these videos' replaced runs, and any that a killed command left behind."""
+    statement = "MATCH (r:Run {state: 'dropped'}) WHERE r.video_key IN $keys RETURN r.id"
+    for (run,) in connection.read(statement, keys=keys):
+        purge_run(connection, run)

@@ -1,0 +1,68 @@
+"""The default names: instruments, anatomy, verbs and phases, with their colours and synonyms."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from graphkb.errors import InputError
+
+Kind = Literal["instrument", "anatomy", "thing"]
+
+_DATA: dict[str, dict[str, dict[str, Any]]] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+INSTRUMENTS, ANATOMY, VERBS, PHASES = (_DATA[part] for part in ("instruments", "anatomy", "verbs", "phases"))
+OBJECTS = INSTRUMENTS | ANATOMY
+COLOURS: dict[str, str] = {name: entry["colour"] for name, entry in OBJECTS.items() if "colour" in entry}
+
+
+@lru_cache(4096)
+def snake_case(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
+def spellings(name: str, entry: dict[str, Any]) -> list[str]:
+    return [name, f"{name}s", *(entry[form] for form in ("ing", "ed") if form in entry), *entry.get("synonyms", [])]
+
+
+def _squash(text: str) -> str:
+    return snake_case(text).replace("_", "")
+
+
+def _index(entries: dict[str, dict[str, Any]]) -> dict[str, str]:
+    return {_squash(spelling): name for name, entry in entries.items() for spelling in spellings(name, entry)}
+
+
+_OBJECT_NAMES, _VERB_NAMES, _PHASE_NAMES = _index(OBJECTS), _index(VERBS), _index(PHASES)
+
+
+def object_name(text: str) -> str:
+    """Our name for any spelling of a class. Names of another vocabulary are only put in snake case."""
+    return _OBJECT_NAMES.get(_squash(text)) or snake_case(text)
+
+
+def verb_name(text: str) -> str:
+    return _VERB_NAMES.get(_squash(text)) or snake_case(text)
+
+
+def phase_name(text: str) -> str:
+    return _PHASE_NAMES.get(_squash(text)) or snake_case(text)
+
+
+def kind_of(name: str) -> Kind:
+    return "instrument" if name in INSTRUMENTS else "anatomy" if name in ANATOMY else "thing"
+
+
+def suggestions(word: str, known: Iterable[str]) -> list[str]:
+    return difflib.get_close_matches(word, list(known), 3, 0.7)
+
+
+def check_known(name: str, known: Iterable[str], what: str) -> str:
+    names = sorted(known)
+    if name in names:
+        return name
+    near = suggestions(name, names)
+    hint = f"Did you mean {' or '.join(near)}?" if near else f"Known: {', '.join(names[:30]) or 'none'}."
+    raise InputError(f"There is no {what} '{name}'. {hint}")

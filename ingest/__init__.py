@@ -1,0 +1,1 @@
+"""Getting data in and out: decoding, the pipeline, tracking, importers and exporters."""

@@ -1,0 +1,110 @@
+"""CholecT50 JSON: for each labelled second, rows of 15 numbers, in which -1 means unknown."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from graphkb import vocabulary
+from graphkb.cholec import Triplet
+from graphkb.ingest import images
+from graphkb.ingest.formats.cholec80 import merge_phases
+from graphkb.ingest.formats.media import attach
+from graphkb.ingest.formats.reading import LATEST_TIME, Request, limited, located, number, read_json, unit_box
+from graphkb.ingest.tracking import with_tracks
+from graphkb.records import Run
+from graphkb.scene import Box, SceneGraph, SceneObject
+
+SOURCE = "cholect50"
+_ROW_LENGTH = 15
+
+
+@dataclass
+class LabelledFrame:
+    index: int
+    rows: list[tuple[Triplet, Box | None]] = field(default_factory=list)
+    phase: str | None = None
+
+
+@dataclass
+class Labels:
+    rate: float
+    instruments: list[str]
+    frames: list[LabelledFrame]
+
+
+def import_labels(request: Request) -> None:
+    files = request.files([".json"], "labels")
+    for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
+        labels = read_labels(path)
+        rate = request.fps or labels.rate
+        covers = ["instruments", "actions"]
+        if any(box for frame in labels.frames for _, box in frame.rows):
+            covers += ["counts", "boxes"]
+        scenes = with_tracks(_scene(frame, rate) for frame in labels.frames)
+        request.update.add_run(Run(video, SOURCE, covers, labels.instruments), scenes)
+        pieces = ((frame.phase, frame.index / rate, (frame.index + 1) / rate) for frame in labels.frames if frame.phase)
+        request.update.set_phases(video, SOURCE, merge_phases(pieces))
+        stored, folder = request.before.find_video(video), frames_folder(path)
+        if not (stored and stored.parts) and folder.is_dir() and images.files_in(folder, images.SUFFIXES):
+            attach(request, video, folder, rate)
+
+
+def frames_folder(label_file: Path) -> Path:
+    return label_file.resolve().parent.parent / "videos" / label_file.stem
+
+
+def read_labels(path: Path) -> Labels:
+    document = read_json(path)
+    with located(path):
+        categories, annotations = document["categories"], document["annotations"].items()
+        rate = number(document.get("fps", 1), "fps", 0.001, 1000)
+        instruments = [vocabulary.object_name(name) for name in categories["instrument"].values()]
+    frames: dict[int, LabelledFrame] = {}
+    for key, rows in annotations:
+        with located(path, f"frame {key}"):
+            index = int(number(int(key), "a frame index", 0, LATEST_TIME))
+            frame = frames.setdefault(index, LabelledFrame(index))
+            rows = limited(rows)
+        for position, row in enumerate(rows, 1):
+            with located(path, f"frame {key}, row {position}"):
+                _add_row(frame, row, categories)
+    return Labels(rate, instruments, [frames[index] for index in sorted(frames)])
+
+
+def _add_row(frame: LabelledFrame, row: list[Any], categories: dict[str, dict[str, str]]) -> None:
+    def name(category: str, column: int) -> str | None:
+        if (value := number(row[column], f"the {category} id", -1, 10**6)) == -1:
+            return None
+        if f"{value:g}" not in categories[category]:
+            raise ValueError(f"there is no {category} {value:g} in the file's categories")
+        return categories[category][f"{value:g}"]
+
+    if len(row) != _ROW_LENGTH:
+        raise ValueError(f"a row has {_ROW_LENGTH} numbers, not {len(row)}")
+    if phase := name("phase", 14):
+        frame.phase = vocabulary.phase_name(phase)
+    parts, triplet = [name("instrument", 1), name("verb", 7), name("target", 8)], name("triplet", 0)
+    instrument, verb, target = triplet.split(",") if triplet else parts
+    if instrument:
+        x, y, width, height = (number(value, "a box's edge", -1, 2) for value in row[3:7])
+        box = None if -1 in (x, y, width, height) else unit_box((x, y, x + width, y + height))
+        idle = Triplet(vocabulary.object_name(instrument))
+        if verb and target and not verb.startswith("null") and not target.startswith("null"):
+            frame.rows.append((Triplet(idle.instrument, vocabulary.verb_name(verb), vocabulary.object_name(target)), box))
+        else:
+            frame.rows.append((idle, box))
+
+
+def _scene(frame: LabelledFrame, rate: float) -> SceneGraph:
+    scene, positions = SceneGraph(round(frame.index / rate, 6), 1 / rate), []
+    for triplet, box in frame.rows:
+        item = SceneObject(triplet.instrument, "instrument", box)
+        # Rows with the same box are one instrument doing two things.
+        if box is None or item not in scene.objects:
+            scene.objects.append(item)
+        positions.append(scene.objects.index(item) if box else len(scene.objects) - 1)
+    scene.add_spatial_relations()
+    for position, ((_, verb, target), _) in zip(positions, frame.rows, strict=True):
+        if verb and target:
+            scene.add_action(position, verb, target, vocabulary.kind_of(target))
+    return scene

@@ -1,0 +1,151 @@
+"""What every reader of users' files shares."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from graphkb.errors import InputError
+from graphkb.media_index import MediaIndex
+from graphkb.records import natural_order, video_key
+from graphkb.scene import Box
+from graphkb.store.snapshot import Snapshot
+from graphkb.store.update import Update
+
+LARGEST_FILE = 2 * 2**30
+MOST_OBJECTS = 500  # in one frame
+LATEST_TIME = 10**7
+_BOX_SLACK = 0.1  # labellers' boxes often spill a little over the edge
+
+
+@dataclass(frozen=True)
+class Request:
+    """One import: what to read, and where it goes."""
+
+    path: Path
+    update: Update
+    before: Snapshot
+    media: MediaIndex
+    id: str | None = None
+    fps: float | None = None
+    id_column: str | None = None
+
+    def files(self, suffixes: Sequence[str], subfolder: str = "") -> list[Path]:
+        """The file itself, or those in the folder or in the data set's usual subfolder of it."""
+        if self.path.is_file():
+            return [self.path]
+        folder = self.path / subfolder if (self.path / subfolder).is_dir() else self.path
+        found = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != "."]
+        if not found:
+            raise InputError(f"{folder} has no {' or '.join(suffixes)} files.")
+        return sorted(found, key=lambda path: natural_order(path.name))
+
+    def ids(self, defaults: Iterable[str]) -> list[str]:
+        """The video id for each of the inputs, whose own ids these are."""
+        ids = list(defaults)
+        if self.id is not None and len(ids) > 1:
+            raise InputError(f"--id names one video, but {self.path} holds {len(ids)}.")
+        keys = [video_key(name) for name in ids]
+        if len(set(keys)) < len(keys):
+            twice = next(name for name, key in zip(ids, keys, strict=True) if keys.count(key) > 1)
+            raise InputError(f"{self.path} holds two files for {twice}. Import them one at a time.")
+        return ids if self.id is None else [self.id]
+
+
+@contextmanager
+def located(path: Path, place: str = "") -> Iterator[None]:
+    """Report whatever is wrong with the data read inside the block, with its file and place."""
+    where = f"{path}, {place}" if place else str(path)
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{where}: {error} is missing.") from error
+    except ValueError as error:
+        raise InputError(f"{where}: {str(error).rstrip('.')}.") from error
+    except (TypeError, AttributeError, IndexError, OverflowError) as error:
+        raise InputError(f"{where}: this is not laid out as the format requires ({error}).") from error
+    except RecursionError as error:
+        raise InputError(f"{where}: it is nested too deeply.") from error
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{path} is larger than {LARGEST_FILE >> 30} GiB. Split it.")
+    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+    return str(text)
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered lines, without the empty ones."""
+    lines = re.split(r"\r\n|\r|\n", read_text(path))
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def read_json(path: Path) -> Any:
+    with located(path):
+        return json.loads(read_text(path))
+
+
+def numbered_rows(path: Path, is_data: Callable[[list[str]], bool]) -> Iterator[tuple[str, int, list[str]]]:
+    """The place, frame number and other cells of each row, in frame order, whatever the separator.
+
+    Titles and headers above the first row are skipped, unless is_data says that one is a row with a bad number.
+    """
+    rows: dict[int, tuple[str, list[str]]] = {}
+    for number, line in read_lines(path):
+        cells = [cell for cell in re.split(r"""[\s,;|"']+""", line) if cell]
+        if not cells or cells[0].startswith("#"):
+            continue
+        is_numbered = re.fullmatch(r"\d{1,9}(\.0*)?", cells[0])
+        if not rows and not is_data(cells[1:]) and not (is_numbered and all(map(str.isdigit, cells))):
+            continue
+        with located(path, f"line {number}"):
+            if not is_numbered:
+                raise ValueError(f"'{cells[0][:40]}' is not a frame number")
+            frame = int(float(cells[0]))
+            if rows.setdefault(frame, (f"line {number}", cells[1:]))[1] != cells[1:]:
+                raise ValueError(f"frame {frame} has other labels on {rows[frame][0]}")
+    if not rows:
+        raise InputError(f"{path} has no rows of labels.")
+    return ((place, frame, cells) for frame, (place, cells) in sorted(rows.items()))
+
+
+def number(value: Any, what: str, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise ValueError(f"{what} should be a number from {low:g} to {high:g}, not {str(value)[:40]!r}")
+    return float(value)
+
+
+def pick(choices: Sequence[Any], index: Any, what: str) -> Any:
+    """Never lets -1 mean the last one."""
+    if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < len(choices):
+        raise ValueError(f"{what} {str(index)[:40]} is not one of the {len(choices)} listed")
+    return choices[index]
+
+
+def unit_box(corners: Sequence[Any], width: float = 1.0, height: float = 1.0) -> Box:
+    """A checked box from 0 to 1, from xyxy corners in a picture of this size."""
+    if len(corners) != 4:
+        raise ValueError(f"a box has 4 numbers, not {len(corners)}")
+    sides = zip(corners, (width, height) * 2, strict=True)
+    x1, y1, x2, y2 = (number(value, "a box's edge", -math.inf, math.inf) / side for value, side in sides)
+    if not (-_BOX_SLACK <= x1 <= x2 <= 1 + _BOX_SLACK and -_BOX_SLACK <= y1 <= y2 <= 1 + _BOX_SLACK):
+        raise ValueError(f"{list(corners)} is not a box (left, top, right, bottom) within {width:g} x {height:g}")
+    x1, y1, x2, y2 = (min(1.0, max(0.0, edge)) for edge in (x1, y1, x2, y2))
+    return x1, y1, x2, y2
+
+
+def limited(objects: list[Any]) -> list[Any]:
+    if not isinstance(objects, list):
+        raise TypeError("expected a list")
+    if len(objects) > MOST_OBJECTS:
+        raise ValueError(f"a frame may have {MOST_OBJECTS} objects, and this has {len(objects)}")
+    return objects

@@ -1,0 +1,144 @@
+"""SSG-VQA scene graph files (Yuan et al. 2024, CAMMA).
+
+relationships[name][i] lists the objects that are <name> of object i. Two names differ from ours: "within"
+lists the objects that contain i, and a verb lists the targets of instrument i.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from graphkb import vocabulary
+from graphkb.errors import InputError
+from graphkb.ingest.formats.reading import Request, limited, located, pick, read_json, unit_box
+from graphkb.ingest.tracking import with_tracks
+from graphkb.records import ALL_FACTS, Run
+from graphkb.scene import LOCATIONS, Relation, SceneGraph, SceneObject, centre
+from graphkb.times import TICK
+
+SOURCE = "ssg-vqa"
+WIDTH, HEIGHT = 430, 240
+NAMES = [*vocabulary.INSTRUMENTS, "cystic_plate", "gallbladder", "abdominal_wall_cavity"]
+NAMES += ["omentum", "liver", "cystic_duct", "gut"]
+# Their name: our predicate, and whether our edge runs from i to the listed object.
+_LISTS = {
+    "left": ("left_of", False),
+    "right": ("left_of", True),
+    "above": ("above", False),
+    "below": ("above", True),
+    "within": ("within", True),
+    "horizontal": ("horizontal", True),
+    "vertical": ("vertical", True),
+}
+
+
+def import_graphs(request: Request) -> None:
+    videos: dict[str, dict[int, Path]] = {}
+    for path in request.files([".json"], "scene_graph"):
+        if not (match := re.fullmatch(r"(.+)_(\d{1,7})", path.stem)):
+            raise InputError(f"{path} should be named VIDEO_SECOND.json, such as VID01_262.json.")
+        videos.setdefault(match[1], {})[int(match[2])] = path
+    for files, video in zip(videos.values(), request.ids(videos), strict=True):
+        scenes = {float(second): read_scene(path, second) for second, path in files.items()}
+        # A file is one frame, so importing it adds to the frames that are there.
+        stored = request.before.find_video(video)
+        for run in stored.runs if stored else []:
+            if run.source == SOURCE:
+                scenes = {scene.time: scene for scene in request.before.scenes(run)} | scenes
+        run = Run(video, SOURCE, list(ALL_FACTS), NAMES)
+        request.update.add_run(run, with_tracks(scenes[time] for time in sorted(scenes)))
+
+
+def read_scene(path: Path, second: int) -> SceneGraph:
+    document, scene = read_json(path), SceneGraph(float(second))
+    with located(path):
+        (theirs,) = document["scenes"]
+        objects = limited(theirs["objects"])
+    for position, item in enumerate(objects):
+        with located(path, f"object {position}"):
+            name, location = vocabulary.object_name(item["component"]), item.get("location")
+            if location not in (None, *LOCATIONS):
+                raise ValueError(f"'{location}' is not a location")
+            kind = vocabulary.kind_of(name)
+            if kind == "thing":
+                kind = "instrument" if item["type"] == "instrument" else "anatomy"
+            scene.objects.append(SceneObject(name, kind, unit_box(item["bbox"], WIDTH, HEIGHT), location=location))
+    with located(path, "relationships"):
+        relations = set()
+        for name, lists in theirs.get("relationships", {}).items():
+            predicate, forward = _LISTS.get(name, (vocabulary.verb_name(name), True))
+            if name not in _LISTS and predicate not in vocabulary.VERBS and predicate != "null_verb":
+                raise ValueError(f"'{name}' is not a spatial relation or a verb")
+            for i, listed in enumerate(lists if predicate != "null_verb" else []):
+                for j in listed:
+                    ends = [pick(range(len(objects)), end, "object") for end in ((i, j) if forward else (j, i))]
+                    relations.add(Relation(ends[0], predicate, ends[1]))
+        scene.relations = sorted(relations)
+    with located(path, "info.triplet"):
+        for triplet in document.get("info", {}).get("triplet", []):
+            if triplet.count(",") != 2:
+                raise ValueError(f"'{triplet}' is not instrument,verb,target")
+            if "null" not in triplet:
+                instrument, verb, target = triplet.split(",")
+                _add_triplet(
+                    scene, vocabulary.object_name(instrument), vocabulary.verb_name(verb), vocabulary.object_name(target)
+                )
+    return scene
+
+
+def write_scenes(folder: Path, run: Run, scenes: Iterable[SceneGraph]) -> int:
+    """One file for each second that has a frame. Returns how many."""
+    folder.mkdir(parents=True, exist_ok=True)
+    written: set[int] = set()
+    for scene in scenes:
+        if (second := int(scene.time + TICK)) not in written:
+            written.add(second)
+            name = f"{file_name(run.video)}_{second}"
+            (folder / f"{name}.json").write_text(json.dumps(_document(name, scene)))
+    return len(written)
+
+
+def file_name(video: str) -> str:
+    """An id as one safe path component. Different ids stay different."""
+    return re.sub(r"[^\w. -]|^\.", lambda match: f"%{ord(match[0]):02X}", video)
+
+
+def _add_triplet(scene: SceneGraph, instrument: str, verb: str, target: str) -> None:
+    """The triplets also name actions that have no edge, because an end has no box."""
+    names = [item.name for item in scene.objects]
+    if any((names[a], predicate, names[b]) == (instrument, verb, target) for a, predicate, b, _ in scene.relations):
+        return
+    if instrument not in names:
+        scene.objects.append(SceneObject(instrument, "instrument"))
+        names.append(instrument)
+    busy = {action.subject for action in scene.actions}
+    position = min((i for i, name in enumerate(names) if name == instrument), key=lambda i: i in busy)
+    scene.add_action(position, verb, target, vocabulary.kind_of(target))
+
+
+def _document(name: str, scene: SceneGraph) -> dict[str, Any]:
+    objects, positions = [], {}
+    for i, item in sorted(enumerate(scene.objects), key=lambda pair: pair[1].kind == "instrument"):
+        if item.box:
+            positions[i] = len(objects)
+            box = [round(edge * side) for edge, side in zip(item.box, (WIDTH, HEIGHT) * 2, strict=True)]
+            x, y = centre((box[0], box[1], box[2], box[3]))
+            # Their grid has two rows.
+            cell = f"{'top' if y < HEIGHT / 2 else 'bottom'}-{('left', 'mid', 'right')[min(2, int(3 * x / WIDTH))]}"
+            component = item.name.replace("specimen_bag", "specimenbag")
+            objects.append({"bbox": box, "component": component, "type": item.kind, "center": [x, y], "location": cell})
+    lists: dict[str, list[list[int]]] = {}
+    for subject, predicate, other, _ in scene.relations:
+        if subject in positions and other in positions:
+            theirs = [(key, forward) for key, (ours, forward) in _LISTS.items() if ours == predicate]
+            for key, forward in theirs or [(predicate, True)]:
+                i, j = (subject, other) if forward else (other, subject)
+                lists.setdefault(key, [[] for _ in objects])[positions[i]].append(positions[j])
+    relationships = {key: [sorted(listed) for listed in lists[key]] for key in sorted(lists)}
+    triplets = [f"{scene.objects[a].name},{verb},{scene.objects[b].name}" for a, verb, b, _ in scene.actions]
+    return {
+        "scenes": [{"objects": objects, "image_filename": name, "relationships": relationships}],
+        "info": {"split": "new", "image_index": 0, "image_filename": [name], "triplet": triplets},
+    }

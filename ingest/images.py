@@ -1,0 +1,91 @@
+"""A folder of numbered images, read as a video."""
+
+import filecmp
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from graphkb.errors import InputError
+from graphkb.ingest.video import Picture, Size
+from graphkb.records import natural_order
+from graphkb.times import TICK
+
+SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
+_COPY_MARK = re.compile(r"( \(\d+\)| - Copy| copy)$")
+
+
+def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
+    """Hidden files, such as the ._ sidecars of macOS, are left out."""
+    found = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
+    return sorted((path for path in found if path.is_file()), key=lambda path: natural_order(path.name))
+
+
+class ImageFolder:
+    """Image number n is at n / rate seconds, which keeps it in step with labels that use the same numbers."""
+
+    stopped_at = None
+
+    def __init__(self, path: Path, rate: float = 1.0, stills: bool = False) -> None:
+        self.path, self.rate, self.stills = path, rate, stills
+        files = [path] if path.is_file() else [file for file in files_in(path, SUFFIXES) if not _is_copy(file)]
+        if not files:
+            raise InputError(f"{path} has no images.")
+        numbers = _numbers(files)
+        if numbers is None and not stills and len(files) > 1:
+            raise InputError(
+                f"The images in {path} do not each have a number of their own, so their times are unknown. "
+                "Number them, or pass --stills if they are unrelated."
+            )
+        numbered = sorted(zip(numbers or range(len(files)), files, strict=True))
+        self.times = [round(number / rate, 6) for number, _ in numbered]
+        self.files = [file for _, file in numbered]
+        self.duration = round(self.times[-1] + 1 / rate, 6)
+
+    def count(self, fps: float | None) -> int:
+        return len(self._chosen(fps))
+
+    def sample(self, fps: float | None, size: Size) -> Iterator[Picture]:
+        chosen = self._chosen(fps)
+        step = 1 / min(fps or math.inf, self.rate)
+        ends = [self.times[i] for i in chosen[1:]] + [math.inf]
+        for i, end in zip(chosen, ends, strict=True):
+            image = _read(self.files[i]).resize(size, Image.Resampling.BILINEAR)
+            yield Picture(self.times[i], round(min(step, end - self.times[i]), 6), np.asarray(image))
+
+    def picture(self, time: float) -> np.ndarray:
+        position = bisect_left(self.times, time - TICK)
+        if position == len(self.times) or self.times[position] >= time + 1 / self.rate - TICK:
+            raise InputError(f"The folder has no image at {time} s.")
+        return np.asarray(_read(self.files[position]))
+
+    def _chosen(self, fps: float | None) -> list[int]:
+        slots = [math.floor((time + TICK) * (fps or self.rate)) for time in self.times]
+        return [i for i, slot in enumerate(slots) if i == 0 or slot != slots[i - 1]]
+
+
+def _is_copy(file: Path) -> bool:
+    original = file.with_stem(_COPY_MARK.sub("", file.stem) or file.stem)
+    return original != file and original.exists() and filecmp.cmp(original, file, shallow=False)
+
+
+def _numbers(files: list[Path]) -> list[int] | None:
+    """The one number in the names that differs from file to file."""
+    groups = [[int(digits) for digits in re.findall(r"\d+", file.stem)] for file in files]
+    if len({len(group) for group in groups}) > 1 or not groups[0]:
+        return None
+    columns = list(zip(*groups, strict=True))
+    varying = [column for column in columns if len(set(column)) > 1] or columns[-1:]
+    return list(varying[0]) if len(varying) == 1 and len(set(varying[0])) == len(files) else None
+
+
+def _read(path: Path) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            return ImageOps.exif_transpose(image).convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path.name} is not a readable image.") from error

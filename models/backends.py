@@ -1,0 +1,87 @@
+"""Running the scene network: compiled by OpenVINO on a CPU, or by PyTorch on a GPU."""
+
+import hashlib
+import logging
+import queue
+import warnings
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from filelock import FileLock
+
+from graphkb import paths
+from graphkb.models import checkpoint
+from graphkb.models.checkpoint import DetectorCard
+
+log = logging.getLogger(__name__)
+
+
+class Backend(Protocol):
+    batch_size: int
+    parallel: int  # how many threads should call it at once
+
+    def __call__(self, images: np.ndarray) -> list[np.ndarray]: ...
+
+
+class TorchBackend:
+    batch_size = 32
+    parallel = 1
+
+    def __init__(self, folder: Path, device: str) -> None:
+        from graphkb.models.scene_network import SceneNetwork
+
+        self._device = device
+        self._network = SceneNetwork(folder).to(device)
+
+    def __call__(self, images: np.ndarray) -> list[np.ndarray]:
+        import torch
+
+        with torch.inference_mode():
+            return [part.cpu().numpy() for part in self._network(torch.from_numpy(images).to(self._device))]
+
+
+class OpenVinoBackend:
+    """Once the converted network is cached, this imports no torch."""
+
+    batch_size = 2
+
+    def __init__(self, folder: Path, card: DetectorCard) -> None:
+        import openvino
+
+        self._shape = (self.batch_size, card.height, card.width, 3)
+        # Left to itself, OpenVINO uses bfloat16 on some processors, which is too coarse for box coordinates.
+        settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        compiled = openvino.Core().compile_model(self._converted(folder, openvino), "CPU", settings)
+        self.parallel = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for _ in range(self.parallel):
+            self._idle.put(compiled.create_infer_request())
+
+    def __call__(self, images: np.ndarray) -> list[np.ndarray]:
+        batch = images if len(images) == self.batch_size else np.resize(images, self._shape)
+        request = self._idle.get()
+        try:
+            return [part[: len(images)] for part in request.infer(batch, share_inputs=True).to_tuple()]
+        finally:
+            self._idle.put(request)
+
+    def _converted(self, folder: Path, openvino: Any) -> Path:
+        sources = [*sorted(folder.glob("*.safetensors")), *sorted(Path(__file__).parent.rglob("*.py"))]
+        key = hashlib.sha256(" ".join([openvino.__version__, *map(checkpoint.digest, sources)]).encode())
+        target = paths.cache() / "compiled" / key.hexdigest()[:16]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"):
+            if not target.exists():
+                log.info("Compiling the model for the CPU. This happens once.")
+                import torch
+
+                from graphkb.models.scene_network import SceneNetwork
+
+                with warnings.catch_warnings(action="ignore"):
+                    program = torch.export.export(SceneNetwork(folder), (torch.zeros(self._shape, dtype=torch.uint8),))
+                    model = openvino.convert_model(program, input=[list(self._shape)])
+                unfinished = target.with_suffix(".part")
+                openvino.save_model(model, unfinished / "scene.xml", compress_to_fp16=False)
+                unfinished.rename(target)
+        return target / "scene.xml"

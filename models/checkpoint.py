@@ -1,0 +1,96 @@
+"""Weights on disk: one safetensors file at half precision, with a card that says how to use them."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from graphkb.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+SHIPPED = Path(__file__).parent / "weights"
+DETECTOR_FILE = "detector.safetensors"
+RELATIONS_FILE = "relations.safetensors"
+
+
+class Card(BaseModel):
+    training_operations: list[str] = []
+    licence: str = "Non-commercial research only: the training data is CC BY-NC-SA 4.0."
+
+
+class DetectorCard(Card):
+    """The network reads RGB pictures, stretched to width x height."""
+
+    backbone: str
+    instruments: list[str]
+    structures: list[str]  # small anatomy, boxed by the detection head
+    organs: list[str]  # large anatomy, boxed round its mask
+    width: int = 448
+    height: int = 256
+    thresholds: dict[str, float] = {}
+
+    @property
+    def anatomy(self) -> list[str]:
+        return self.structures + self.organs
+
+    @property
+    def classes(self) -> list[str]:
+        return self.instruments + self.anatomy
+
+
+class RelationCard(Card):
+    detector: str  # the digest of the detector whose features it reads
+    triplets: list[tuple[str, str, str]]
+    threshold: float = 0.2
+
+
+AnyCard = TypeVar("AnyCard", bound=Card)
+
+
+def model_folder(model: str | Path) -> Path:
+    """The folder of a shipped model's name, or of a user's own training output."""
+    shipped = {folder.name: folder for folder in SHIPPED.iterdir() if folder.is_dir()}
+    folder = shipped.get("fast" if model == "auto" else str(model), Path(model))
+    if not (folder / DETECTOR_FILE).is_file():
+        raise InputError(
+            f"There is no model '{model}'. Use auto, {', '.join(sorted(shipped))}, "
+            "or a folder written by `graphkb train detector`."
+        )
+    return folder
+
+
+def read_card(path: Path, kind: type[AnyCard]) -> AnyCard:
+    try:
+        with safe_open(path, "numpy") as file:
+            return kind.model_validate_json((file.metadata() or {}).get("card", ""))
+    except (OSError, SafetensorError, ValidationError) as error:
+        raise InputError(f"{path} is missing, or is not a checkpoint written by `graphkb train`.") from error
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def save(network: nn.Module, card: Card, path: Path) -> None:
+    from safetensors.torch import save_file
+
+    tensors = {
+        name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_file(tensors, path, {"card": card.model_dump_json()})
+    path.chmod(0o644)
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    from safetensors.torch import load_file
+
+    network.load_state_dict(load_file(path))
+    network.eval()

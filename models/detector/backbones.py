@@ -1,0 +1,73 @@
+"""Pretrained backbones. Each turns a normalised picture into maps at strides 8, 16 and 32."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from graphkb.errors import InputError
+
+
+class ConvBackbone(nn.Module):
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.body: Any = timm.create_model(name, pretrained, features_only=True, out_indices=(2, 3, 4))
+        self.channels: list[int] = self.body.feature_info.channels()
+        # The first layers see the most pixels and learn the least: freezing them saves much of a step.
+        self._frozen = (self.body.conv_stem, self.body.bn1, self.body.blocks[0])
+        for layer in self._frozen:
+            layer.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "ConvBackbone":
+        super().train(mode)
+        for layer in self._frozen:
+            layer.eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return self.body(images)
+
+
+class DinoBackbone(nn.Module):
+    """Reads the picture at 14/16 of its size, so that one patch is one cell at stride 16."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.body: Any = timm.create_model(name, pretrained, dynamic_img_size=True)
+        self.channels = [2 * self.body.embed_dim] * 3
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        size = [side * 14 // 16 for side in images.shape[2:]]
+        *earlier, last = self.body.forward_intermediates(
+            functional.interpolate(images, size, mode="bilinear"),
+            indices=(3, 7, 9, 11),
+            norm=True,
+            intermediates_only=True,
+        )
+        fine, middle, coarse = (torch.cat([tokens, last], 1) for tokens in earlier)
+        return [functional.interpolate(fine, scale_factor=2.0), middle, functional.avg_pool2d(coarse, 2)]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    build: Callable[[bool], ConvBackbone | DinoBackbone]
+    pyramid_channels: int
+    learning_rate: float
+
+
+BACKBONES = {
+    "mobilenetv4": Backbone(partial(ConvBackbone, "mobilenetv4_conv_small.e2400_r224_in1k"), 64, 4e-4),
+    "mobilenetv3": Backbone(partial(ConvBackbone, "mobilenetv3_large_100.ra_in1k"), 64, 1e-3),
+    "dinov2": Backbone(partial(DinoBackbone, "vit_small_patch14_dinov2.lvd142m"), 128, 5e-5),
+}
+
+
+def backbone_named(name: str) -> Backbone:
+    if name not in BACKBONES:
+        raise InputError(f"There is no backbone '{name}'. Choose from {', '.join(BACKBONES)}.")
+    return BACKBONES[name]

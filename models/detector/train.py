@@ -1,0 +1,113 @@
+"""Training the detector, with checkpoints to resume from."""
+
+import logging
+import math
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+
+from graphkb.errors import InputError
+from graphkb.models import checkpoint
+from graphkb.models.detector import datasets
+from graphkb.models.detector.backbones import backbone_named
+from graphkb.models.detector.batches import Batches
+from graphkb.models.detector.loss import DetectorLoss
+from graphkb.models.detector.network import Detector
+from graphkb.models.devices import choose_device
+
+log = logging.getLogger(__name__)
+_RESUME_FILE = "resume.pt"
+_HEAD_RATE = 2e-3
+_SAVE_EVERY = 100
+_DRAWN_FRAMES = 200
+
+
+@dataclass(frozen=True)
+class Recipe:
+    backbone: str = "mobilenetv4"
+    images: int = 120_000
+    batch: int = 24
+    seed: int = 0
+    pretrained: bool = True
+
+
+def train(data: Path, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
+    """Train, or carry on from the checkpoint in output, and return the averaged network."""
+    device = choose_device(device)
+    torch.manual_seed(recipe.seed)
+    card = datasets.new_card(recipe.backbone)
+    detector = Detector(card, recipe.pretrained).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    samples = datasets.load(data, "train")
+    card.training_operations = sorted({sample.operation for sample in samples})
+    samples += datasets.drawn(min(_DRAWN_FRAMES, recipe.images))
+    steps = math.ceil(recipe.images / recipe.batch)
+    optimiser = _optimiser(detector)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
+    average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 16 / steps)), use_buffers=True)
+    parts = {"detector": detector, "average": average, "optimiser": optimiser, "schedule": schedule}
+    _resume(output / _RESUME_FILE, recipe, parts)
+
+    batches = Batches(samples, card, recipe.batch, steps, recipe.seed)
+    remaining = range(schedule.last_epoch, steps)
+    loader = DataLoader(batches, None, sampler=remaining, num_workers=8 if device == "cuda" else 0)
+    loss, started, recent = DetectorLoss(detector), time.monotonic(), []
+    detector.train()
+    for done, batch in enumerate(loader, 1):
+        batch = {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            maps = detector(batch["images"])
+        terms = loss(maps, batch)
+        optimiser.zero_grad()
+        terms.sum().backward()
+        torch.nn.utils.clip_grad_norm_(detector.parameters(), 10.0)
+        optimiser.step()
+        schedule.step()
+        average.update_parameters(detector)
+        recent.append(terms.detach())
+        if schedule.last_epoch % _SAVE_EVERY == 0 or schedule.last_epoch == steps:
+            checkpoint.save(average.module, card, output / checkpoint.DETECTOR_FILE)
+            _save_state(output / _RESUME_FILE, recipe, parts)
+            rate = done * recipe.batch / (time.monotonic() - started)
+            message = "step %d of %d, %.0f images/s; loss: box %.2f, class %.2f, DFL %.2f, mask %.2f"
+            log.info(message, schedule.last_epoch, steps, rate, *torch.stack(recent).mean(0).tolist())
+            recent.clear()
+    return Detector.load(output)
+
+
+def _rate(step: int, steps: int) -> float:
+    warm_up = min(1, (step + 1) / (0.03 * steps))
+    return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
+
+
+def _optimiser(detector: Detector) -> torch.optim.AdamW:
+    backbone_rate = backbone_named(detector.card.backbone).learning_rate
+    groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
+    for name, weights in detector.named_parameters():
+        if weights.requires_grad:
+            rate = backbone_rate if name.startswith("backbone.") else _HEAD_RATE
+            groups.setdefault((rate, 0.05 if weights.ndim > 1 else 0.0), []).append(weights)
+    return torch.optim.AdamW(
+        [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
+        foreach=True,
+    )
+
+
+def _save_state(path: Path, recipe: Recipe, parts: dict) -> None:
+    unfinished = path.with_suffix(".part")
+    torch.save({"recipe": asdict(recipe)} | {name: part.state_dict() for name, part in parts.items()}, unfinished)
+    unfinished.replace(path)
+
+
+def _resume(path: Path, recipe: Recipe, parts: dict) -> None:
+    if not path.exists():
+        return
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    if state["recipe"] != asdict(recipe):
+        raise InputError(f"{path.parent} holds a training with other settings. Choose another output folder.")
+    for name, part in parts.items():
+        part.load_state_dict(state[name])
+    log.info("Resuming at step %d.", parts["schedule"].last_epoch)

@@ -1,0 +1,56 @@
+"""Average precision of boxes at IoU 0.5."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from ultralytics.utils.metrics import ap_per_class, box_iou
+
+
+class ClassScore(NamedTuple):
+    labels: int
+    average_precision: float
+
+
+class Matches:
+    """Collects frames of predictions and truths."""
+
+    def __init__(self) -> None:
+        self._predictions: list[tuple[Hashable, float, bool]] = []
+        self._truths: list[Hashable] = []
+
+    def add(
+        self, predictions: Iterable[tuple[Hashable, float, np.ndarray]], truths: Iterable[tuple[Hashable, np.ndarray]]
+    ) -> None:
+        """In score order, each (class, score, box) takes the best unmatched (class, box) that it overlaps."""
+        unmatched = list(truths)
+        self._truths += [name for name, _ in unmatched]
+        for name, score, box in sorted(predictions, key=lambda prediction: -prediction[1]):
+            overlaps = [(_iou(box, true_box), i) for i, (other, true_box) in enumerate(unmatched) if other == name]
+            overlap, position = max(overlaps, default=(0, 0))
+            if overlap >= 0.5:
+                del unmatched[position]
+            self._predictions.append((name, score, overlap >= 0.5))
+
+    def scores(self) -> dict[Hashable, ClassScore]:
+        """For each class that has a label."""
+        ids = {name: i for i, name in enumerate(dict.fromkeys(self._truths))}
+        rows = np.array([(ids[name], score, hit) for name, score, hit in self._predictions if name in ids])
+        classes, scores, hits = rows.reshape(-1, 3).T
+        truths = np.array([ids[name] for name in self._truths])
+        precisions = ap_per_class(hits[:, None] > 0, scores, classes, truths)[5][:, 0]
+        return {name: ClassScore(self._truths.count(name), float(precisions[i])) for name, i in ids.items()}
+
+    def best_threshold(self, names: Iterable[Hashable]) -> float:
+        """The threshold, in steps of 0.05, at which these classes together have their best F1."""
+        group = set(names)
+        scores, hits = np.array([row[1:] for row in self._predictions if row[0] in group]).reshape(-1, 2).T
+        labels = sum(name in group for name in self._truths)
+        choices = np.arange(0.1, 0.95, 0.05)
+        f1 = [2 * hits[scores >= cut].sum() / max(1, labels + (scores >= cut).sum()) for cut in choices]
+        return round(float(choices[np.argmax(f1)]), 2)
+
+
+def _iou(first: np.ndarray, second: np.ndarray) -> float:
+    return float(box_iou(torch.as_tensor(first)[None], torch.as_tensor(second)[None]))
