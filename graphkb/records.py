@@ -27,6 +27,11 @@ def video_key(video_id: str) -> str:
     return re.sub(r"^vid(?:eo)?0*(\d+)$", r"vid\1", key)
 
 
+def file_name(video: str) -> str:
+    """An id as one safe path component. Different ids stay different."""
+    return re.sub(r"[^\w. -]|^\.", lambda match: f"%{ord(match[0]):02X}", video)
+
+
 def check_rate(fps: float | None) -> None:
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"A frame rate must be between 0.001 and 1000, not {fps}.")
@@ -150,6 +155,10 @@ class Video:
     @property
     def current(self) -> Run | None:
         return self.run_for(Need.of("actions")) or self.run_for(Need())
+
+    def is_spanned_by(self, seconds: float) -> bool:
+        """Whether that much time is the whole video, give or take the seconds by which sources differ."""
+        return seconds >= self.duration - min(5.0, 0.05 * self.duration) - TICK
 
     def phase_time(self, *names: str) -> list[Interval]:
         """The time in the named phases, or in any phase."""

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +18,7 @@ from graphkb.ingest.media import Media
 from graphkb.ingest.tracking import with_tracks
 from graphkb.ingest.video import Picture
 from graphkb.models.predictor import Predictor
-from graphkb.records import ALL_FACTS, MODEL, Part, Run, check_rate
+from graphkb.records import ALL_FACTS, MODEL, Need, Part, Run, check_rate
 from graphkb.scene import SceneGraph
 from graphkb.store.store import Store
 from graphkb.times import format_time
@@ -35,6 +34,17 @@ class Settings:
     min_score: float | None = None
     image_rate: float = 1.0
 
+    @classmethod
+    def from_options(
+        cls, fps: float | str | None, stills: bool, min_score: float | None, image_rate: float | None
+    ) -> "Settings":
+        """Images are one a second, unless fps asks for more or they are given a rate of their own."""
+        try:
+            rate = None if str(fps).lower() == "all" else 1.0 if fps is None else float(fps)
+        except ValueError as error:
+            raise InputError(f"fps is a number or 'all', not '{fps}'.") from error
+        return cls(rate, stills, min_score, max(rate or 1.0, 1.0) if image_rate is None else image_rate)
+
     def __post_init__(self) -> None:
         check_rate(self.fps)
         check_rate(self.image_rate)
@@ -44,24 +54,25 @@ class Settings:
 
 def ingest(
     store: Store,
-    load_predictor: Callable[[], Predictor],
+    predictor: Predictor,
     path: Path,
     video_id: str | None,
     settings: Settings,
     progress: Progress | None = None,
 ) -> Run:
-    media = media_files.open_media(path, settings.image_rate, settings.stills)
-    media_hash = media_files.content_hash(media)
+    try:
+        media = media_files.open_media(path, settings.image_rate, settings.stills)
+        media_hash = media_files.content_hash(media)
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from error
     name = media_files.default_id(path) if video_id is None else video_id
     stored = store.snapshot().find_video(name)
     old_hashes = [part.hash for part in stored.parts] if stored else []
-    if stored and video_id is None and old_hashes not in ([], [media_hash]):
-        if any(run.is_model for run in stored.runs):
-            raise InputError(
-                f"{stored.id} is already stored, from a file other than {path.name}. "
-                f"Give this one another id with --id, or pass --id {stored.id} to replace it."
-            )
-    predictor = load_predictor()
+    if stored and video_id is None and old_hashes not in ([], [media_hash]) and stored.run_for(Need(), MODEL):
+        raise InputError(
+            f"{stored.id} is already stored, from another file than {path.name}. "
+            f"Give this one another id with --id, or pass --id {stored.id} to replace it."
+        )
     provenance: dict[str, Any] = predictor.provenance | {
         "graphkb": version("surgical-graphkb"),
         "media": media_hash,

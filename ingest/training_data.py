@@ -50,6 +50,8 @@ def _joined_tips(images: Path, timelines: dict[str, dict[int, list[Triplet]]]) -
         triplets = timelines.get(_operation(path), {}).get(int(path.stem.rpartition("_")[2]), [])
         tips = datasets.yolo_tips(path)[1] if triplets else []
         boxed, named = Counter(name for name, _ in tips), Counter(triplet.instrument for triplet in triplets)
-        rows = [(t, box) for name, box in tips for t in triplets if t.instrument == name and boxed[name] == named[name] == 1]
+        rows = [
+            (t, box) for name, box in tips for t in triplets if t.instrument == name and boxed[name] == named[name] == 1
+        ]
         if rows:
             yield Example(_operation(path), datasets.read_image(path), [r[0] for r in rows], [r[1] for r in rows])

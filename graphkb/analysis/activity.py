@@ -17,22 +17,17 @@ class Activity:
     target: str | None = None
     acting: bool = False  # any action, when there is no verb or target to say so
 
-    @classmethod
-    def named(
-        cls,
-        catalogue: Catalogue,
-        subject: str | None = None,
-        verb: str | None = None,
-        target: str | None = None,
-        acting: bool = False,
-    ) -> "Activity":
-        """From a user's spellings. An unknown name is an error, never an empty result."""
-        verbs = (vocabulary.check_known(vocabulary.verb_name(verb), catalogue.verbs, "verb"),) if verb else ()
-        return cls(known_object(catalogue, subject), verbs, known_object(catalogue, target), acting)
-
     def __post_init__(self) -> None:
-        if self.is_action and self.subject in vocabulary.ANATOMY:
-            raise InputError(f"Only instruments act, so {self.subject} can be a target but not an action's subject.")
+        if isinstance(self.verbs, str):
+            object.__setattr__(self, "verbs", (self.verbs,))
+
+    def checked(self, catalogue: Catalogue) -> "Activity":
+        """With our names for a user's spellings. An unknown name is an error, never an empty result."""
+        verbs = tuple(vocabulary.check_known(vocabulary.verb_name(v), catalogue.verbs, "verb") for v in self.verbs)
+        subject, target = known_object(catalogue, self.subject), known_object(catalogue, self.target)
+        if self.is_action and subject in vocabulary.ANATOMY:
+            raise InputError(f"Only instruments act, so {subject} can be a target but not an action's subject.")
+        return Activity(subject, verbs, target, self.acting)
 
     @property
     def is_action(self) -> bool:
@@ -57,11 +52,12 @@ class Activity:
         ]
 
     def __str__(self) -> str:
-        subject = self.subject or "any instrument"
         if not self.is_action:
-            return f"{subject} in view"
+            return f"{self.subject or 'any instrument'} in view"
         verbs = " or ".join(vocabulary.VERBS.get(verb, {}).get("ing", verb) for verb in self.verbs)
-        return " ".join(filter(None, [subject, verbs or ("acting on" if self.target else "acting"), self.target]))
+        subject = self.subject or (None if verbs else "any instrument")
+        of = "of" if verbs and self.target and not subject else None
+        return " ".join(filter(None, [subject, verbs or ("acting on" if self.target else "acting"), of, self.target]))
 
 
 def known_object(catalogue: Catalogue, name: str | None) -> str | None:

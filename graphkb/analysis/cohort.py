@@ -19,9 +19,9 @@ UNWIND range(0, size($keys[i]) - 1) AS activity
 CALL (i, activity) {
   UNWIND $keys[i][activity] AS key
   MATCH (e:Event) WHERE e.run = $runs[i] AND e.key = key AND e.start >= 0 AND e.end >= 0 AND e.score >= $score
-  RETURN collect(e.start) AS starts, collect(e.end) AS ends
+  RETURN collect(e.start) AS starts, collect(e.end) AS ends, avg(e.score) AS score
 }
-RETURN i, activity, starts, ends"""
+RETURN i, activity, starts, ends, score"""
 
 
 class Moment(NamedTuple):
@@ -69,6 +69,8 @@ class Case:
     video: Video
     run: Run
     times: list[list[Interval]] = field(default_factory=list)  # for each activity, its episodes
+    keys: list[list[str]] = field(default_factory=list)  # for each activity, the keys of its events
+    score: float | None = None  # the lowest of the activities' mean event scores
 
     def moments(self, times: Iterable[Interval]) -> list[Moment]:
         return [Moment(self.video.id, self.run.source, start, end) for start, end in times]
@@ -103,20 +105,21 @@ def why_no_run(video: Video, need: Need, source: str | None) -> str:
 
 
 def read_times(snapshot: Snapshot, cases: Sequence[Case], activities: Sequence[Activity], min_score: float = 0) -> None:
-    """Fill in each case's times, in one query. Two graspers for a second are one second."""
-    keys = [[activity.keys(case.run) for activity in activities] for case in cases]
-    for case, times in zip(cases, read_keys(snapshot, [case.run for case in cases], keys, min_score), strict=True):
-        case.times = times
+    for case in cases:
+        case.keys = [activity.keys(case.run) for activity in activities]
+    read_keys(snapshot, cases, min_score)
 
 
-def read_keys(
-    snapshot: Snapshot, runs: Sequence[Run], keys: list[list[list[str]]], min_score: float = 0
-) -> list[list[list[Interval]]]:
-    """For each run, and each of its groups of event keys, the union of those events."""
-    times: list[list[list[Interval]]] = [[[] for _ in groups] for groups in keys]
-    for i, group, starts, ends in snapshot.query(EPISODES, runs, keys=keys, score=min_score):
-        times[i][group] = intervals.union(zip(starts, ends, strict=True))
-    return times
+def read_keys(snapshot: Snapshot, cases: Sequence[Case], min_score: float = 0) -> None:
+    """Fill in every case's times from its keys, in one query. Two graspers for a second are one second."""
+    for case in cases:
+        case.times = [[] for _ in case.keys]
+    runs, keys = [case.run for case in cases], [case.keys for case in cases]
+    for i, activity, starts, ends, score in snapshot.query(EPISODES, runs, keys=keys, score=min_score):
+        case = cases[i]
+        case.times[activity] = intervals.union(zip(starts, ends, strict=True))
+        if score is not None:
+            case.score = score if case.score is None else min(score, case.score)
 
 
 def find_cases(

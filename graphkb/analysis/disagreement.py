@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from graphkb import intervals
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import read_keys
+from graphkb.analysis.cohort import Case, read_keys
 from graphkb.intervals import Interval
 from graphkb.records import MODEL, Need, Run, Video
 from graphkb.store.snapshot import Snapshot
@@ -46,17 +46,16 @@ def disagreements(snapshot: Snapshot, videos: Sequence[Video], source: str | Non
             keys = sorted({*model.event_keys, *labels.event_keys} - done)
             keys = [key for key in keys if model.meets(need := _activity(key).need) and labels.meets(need)]
             done.update(keys)
-            jobs.append((model, labels, shared, keys))
-    runs = [run for job in jobs for run in job[:2]]
-    times = read_keys(snapshot, runs, [[[key] for key in job[3]] for job in jobs for _ in range(2)])
+            jobs.append(([Case(video, run, keys=[[key] for key in keys]) for run in (model, labels)], shared))
+    read_keys(snapshot, [case for pair, _ in jobs for case in pair])
     found = []
-    for (_, labels, shared, keys), predicted, labelled in zip(jobs, times[::2], times[1::2], strict=True):
-        for key, *both in zip(keys, predicted, labelled, strict=True):
+    for (predicted, labelled), shared in jobs:
+        for (key,), *both in zip(labelled.keys, predicted.times, labelled.times, strict=True):
             ours, theirs = (intervals.intersect(side, shared) for side in both)
             extra, missed = intervals.subtract(ours, theirs), intervals.subtract(theirs, ours)
             if extra or missed:
-                compared = intervals.total(shared)
-                found.append(Disagreement(labels.video, labels.source, _activity(key), compared, extra, missed))
+                run, compared = labelled.run, intervals.total(shared)
+                found.append(Disagreement(run.video, run.source, _activity(key), compared, extra, missed))
     return sorted(found, key=lambda item: -item.seconds)
 
 

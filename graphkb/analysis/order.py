@@ -46,7 +46,8 @@ def order_in_time(
     """
     if (order is Order.WITHIN and seconds is None) or (seconds is not None and not seconds >= 0):
         raise InputError("Give the number of seconds, 0 or more.")
-    cases, excluded = find_cases(snapshot, cohort or Cohort(), [first, second], min_score)
+    activities = [activity.checked(snapshot.catalogue) for activity in (first, second)]
+    cases, excluded = find_cases(snapshot, cohort or Cohort(), activities, min_score)
     return [OrderedCase(case, _episodes(case.times[0], case.times[1], order, seconds)) for case in cases], excluded
 
 

@@ -78,14 +78,17 @@ class Search:
         self._snapshot, self._min_score, self._gap, self._min_length = snapshot, min_score, gap, min_length
         self._phase = phase and known_phase(snapshot.catalogue, phase)
         facts = [fact.checked(snapshot.catalogue) for fact in facts]
-        self._activities = list(dict.fromkeys(activity for fact in facts for activity in fact.activities()))
+        activities = (activity.checked(snapshot.catalogue) for fact in facts for activity in fact.activities())
+        self._activities = list(dict.fromkeys(activities))
         self.statement, self.parameters = _frame_statement(facts)
         need = reduce(Need.__or__, (activity.need for activity in self._activities), Need())
         if any(fact.is_spatial for fact in facts):
             need |= Need.of("boxes")
         cases, self.excluded = choose_runs(cohort.videos(snapshot), need, cohort.source)
         self.cases = [case for case in cases if case.video.phases or not phase]
-        self.excluded += [Exclusion(case.video.id, "it has no phases") for case in cases if phase and not case.video.phases]
+        self.excluded += [
+            Exclusion(case.video.id, "it has no phases") for case in cases if phase and not case.video.phases
+        ]
 
     def moments(self, after: tuple[str, float] | None = None) -> Iterator[Moment]:
         """Matches in order of video and time, from just after a (video, start)."""

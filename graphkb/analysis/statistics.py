@@ -7,14 +7,16 @@ from enum import Enum
 from typing import NamedTuple
 
 from graphkb import intervals
-from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import Cohort, Exclusion, count_sources, find_cases, folded, known_field
+from graphkb.analysis.activity import Activity, known_phase
+from graphkb.analysis.cohort import Case, Cohort, Exclusion, count_sources, find_cases, folded, known_field
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
 from graphkb.records import MetadataValue, Video
 from graphkb.store.snapshot import Snapshot
+from graphkb.times import format_time
 
 PHASES_SOURCE = "phases"
+_WHOLE_SHARE = 0.9
 
 
 class Measure(Enum):
@@ -61,6 +63,7 @@ class Group:
 class Statistics:
     groups: list[Group]
     excluded: list[Exclusion]
+    cases: list[Case]  # none when phases were measured
 
     def rows(self) -> list[dict]:
         """One row for each case and group."""
@@ -73,6 +76,17 @@ class _Observation(NamedTuple):
     times: list[Interval]
     observed: list[Interval]
 
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.observed) and intervals.total(self.observed) >= _WHOLE_SHARE * self.video.duration
+
+    @property
+    def shortfall(self) -> str:
+        if not self.observed:
+            return "it has no phases"
+        spanned, duration = format_time(intervals.total(self.observed)), format_time(self.video.duration)
+        return f"only {spanned} of its {duration} is covered by {self.source}"
+
 
 def cohort_statistics(
     snapshot: Snapshot,
@@ -83,19 +97,29 @@ def cohort_statistics(
     by_phase: bool = False,
     by_field: str | None = None,
     min_score: float = 0,
+    include_partial: bool = False,
 ) -> Statistics:
-    """Measure an activity, within phases if any are named. With no activity, measure the phases themselves."""
+    """Measure an activity, within phases if any are named. With no activity, measure the phases themselves.
+
+    A partly covered case would count its unseen time as absence, so it is left out unless there is no other kind.
+    """
     if by_phase and by_field:
         raise InputError("Group by phase or by a metadata field, not both. To do both, name one phase.")
     if activity is None and not (phases or by_phase):
         raise InputError("Name an activity or a phase to measure, or group by phase.")
     cohort, field = cohort or Cohort(), by_field and known_field(snapshot.catalogue, by_field)
+    phases = [known_phase(snapshot.catalogue, name) for name in phases]
     if activity:
-        cases, excluded = find_cases(snapshot, cohort, [activity], min_score)
+        cases, excluded = find_cases(snapshot, cohort, [activity.checked(snapshot.catalogue)], min_score)
         seen = [_Observation(case.video, case.run.source, case.times[0], case.run.spans) for case in cases]
     else:
-        videos, excluded = cohort.videos(snapshot), []
+        videos, cases, excluded = cohort.videos(snapshot), [], []
         seen = [_Observation(video, PHASES_SOURCE, video.phase_time(), video.phase_time()) for video in videos]
+    whole = [item for item in seen if item.is_whole]
+    if whole and not include_partial:
+        partial = (item for item in seen if not item.is_whole)
+        excluded += [Exclusion(item.video.id, item.shortfall) for item in partial]
+        seen = whole
     groups: dict[MetadataValue | None, tuple[MetadataValue | None, list[CaseValue]]] = {}
     for video, source, times, observed in seen:
         if field and field not in video.metadata:
@@ -115,7 +139,7 @@ def cohort_statistics(
     ordered = list(groups.values()) if by_phase or field else [groups.get(None, (None, []))]
     if field:
         ordered.sort(key=lambda group: (isinstance(group[0], str), folded(group[0] or 0)))
-    return Statistics([Group(*group) for group in ordered], excluded)
+    return Statistics([Group(*group) for group in ordered], excluded, cases)
 
 
 def _windows(video: Video, phases: Sequence[str], by_phase: bool) -> Iterator[tuple[str | None, list[Interval] | None]]:

@@ -1,0 +1,41 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from graphkb.cli import data, database, demo, queries, training
+from graphkb.errors import GraphKBError
+
+app = typer.Typer(
+    help="Scene graphs from laparoscopic video, stored in Neo4j.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (demo.app, data.app, queries.app):
+    app.add_typer(commands)
+app.add_typer(database.app, name="db")
+app.add_typer(training.train, name="train")
+app.add_typer(training.evaluate, name="eval")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)  # looked up each time: a progress bar replaces it
+
+
+def main() -> None:
+    logger = logging.getLogger("graphkb")
+    logger.addHandler(_Messages())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="graphkb")
+    except (GraphKBError, OSError) as error:
+        if os.environ.get("GRAPHKB_TRACEBACK"):
+            raise
+        sys.exit(f"Error: {error}")

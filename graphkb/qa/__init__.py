@@ -1,0 +1,1 @@
+"""Templated questions: one set of templates parses them, answers them and generates them."""

@@ -25,7 +25,7 @@ DEFAULT_ROWS, MOST_ROWS = 10_000, 1_000_000
 DEFAULT_SECONDS, MOST_SECONDS = 30.0, 3600.0
 _LONGEST_QUERY = 100_000
 _MOST_MEMORY = 500 * 2**20
-_WORKERS = 4
+WORKERS = 4
 _GRACE = 3.0  # seconds for a worker to start, and for Neo4j's own timeout to speak first
 
 
@@ -43,7 +43,7 @@ class Console:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._idle: list[subprocess.Popen[str]] = []
-        self._turns = threading.Semaphore(_WORKERS)
+        self._turns = threading.Semaphore(WORKERS)
 
     def run(
         self,
@@ -61,13 +61,15 @@ class Console:
             raise InputError("Parameters are an object of names and values.")
         request = json.dumps({"query": query, "parameters": parameters or {}, "limit": limit, "timeout": timeout})
         if not self._turns.acquire(timeout=timeout):
-            raise StoreError(f"{_WORKERS} Cypher queries are already running. Try again shortly.")
+            raise StoreError(f"{WORKERS} Cypher queries are already running. Try again shortly.")
         try:
             reply = self._ask(request, timeout)
         finally:
             self._turns.release()
         if "error" in reply:
             raise InputError(reply["error"])
+        if "store_error" in reply:
+            raise StoreError(reply["store_error"])
         return CypherResult(**reply)
 
     def close(self) -> None:

@@ -126,7 +126,7 @@ def _serve() -> None:
         try:
             reply = run_read_only(connection, **json.loads(line))
         except GraphKBError as error:
-            reply = {"error": str(error)}
+            reply = {"error" if isinstance(error, InputError) else "store_error": str(error)}
         except (OverflowError, RecursionError, ValueError) as error:
             reply = {"error": f"A value is out of range or nested too deeply: {error}"}
         print(json.dumps(reply), flush=True)

@@ -12,7 +12,7 @@ _DEFINITIONS = (
     "CONSTRAINT video_key IF NOT EXISTS FOR (v:Video) REQUIRE v.key IS UNIQUE",
     "CONSTRAINT run_id IF NOT EXISTS FOR (r:Run) REQUIRE r.id IS UNIQUE",
     "CONSTRAINT frame_time IF NOT EXISTS FOR (f:Frame) REQUIRE (f.run, f.time) IS UNIQUE",
-    "INDEX event_key IF NOT EXISTS FOR (e:Event) ON (e.run, e.key, e.start, e.end)",
+    "INDEX event_key IF NOT EXISTS FOR (e:Event) ON (e.run, e.key, e.start, e.end, e.score)",
 )
 # Every change to what readers see runs this first. It locks one node, so changes take turns, and the new
 # revision tells other processes that their catalogue is stale.

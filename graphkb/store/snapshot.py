@@ -11,7 +11,7 @@ from graphkb.records import MODEL, Event, Need, Run, Track, Video, video_key
 from graphkb.scene import Relation, SceneGraph, SceneObject
 from graphkb.store.connection import Connection
 from graphkb.store.schema import LABELS
-from graphkb.times import TICK
+from graphkb.times import TICK, format_time
 
 _KINDS: dict[str, Any] = {label: kind for kind, label in LABELS.items()}
 _GRAPH = """
@@ -39,7 +39,9 @@ _EVENTS = """
 UNWIND $runs AS run
 CALL (run) {
   MATCH (:Run {id: run})-[:HAS_EVENT]->(e)
-  WHERE e.end > $start AND e.start < $end AND e.score >= $score AND ($keys IS NULL OR e.key IN $keys)
+  WHERE e.end > $start AND e.start < $end AND e.score >= $score
+    AND ($subject IS NULL OR e.subject = $subject) AND ($verb IS NULL OR e.verb = $verb)
+    AND ($target IS NULL OR e.target = $target) AND ($actions IS NULL OR (e.verb IS NOT NULL) = $actions)
   RETURN e ORDER BY e.start, e.key SKIP $skip LIMIT $limit
 }
 RETURN run, e.subject, e.verb, e.target, e.start, e.end, e.score
@@ -133,6 +135,16 @@ class Snapshot:
         statement = "MATCH (r:Run) WHERE r.id IN $runs AND r.state = 'finished' RETURN count(r)"
         return not self._used or self._connection.read(statement, runs=list(self._used))[0][0] == len(self._used)
 
+    def frame(self, video_id: str, time: float, source: str | None = None) -> tuple[Run, SceneGraph]:
+        """The frame that stands for a time: from labels where there are any, else from the model."""
+        self.check_source(source)
+        video = self.video(video_id)
+        run = video.run_at(time, Need(), source)
+        scene = run and self.frames_at([(run, time)])[0]
+        if not run or not scene:
+            raise NotFoundError(f"{video.id} was not processed or labelled at {format_time(time)}.")
+        return run, scene
+
     def frames_at(self, moments: Sequence[tuple[Run, float]]) -> list[SceneGraph | None]:
         """The frame that stands for each moment, or None where its run has none."""
         scenes: list[SceneGraph | None] = [None] * len(moments)
@@ -169,10 +181,12 @@ class Snapshot:
         skip: int = 0,
         start: float = 0.0,
         end: float = math.inf,
-        keys: Sequence[str] | None = None,
         min_score: float = 0.0,
+        **equal: str | bool | None,
     ) -> list[list[Event]]:
-        rows = self.query(_EVENTS, runs, start=start, end=end, keys=keys, score=min_score, skip=skip, limit=limit)
+        """equal: any of subject, verb, target, and actions (whether it has a verb)."""
+        filters = dict.fromkeys(("subject", "verb", "target", "actions")) | equal
+        rows = self.query(_EVENTS, runs, start=start, end=end, score=min_score, skip=skip, limit=limit, **filters)
         return [[Event(*row) for row in group] for group in _by_run(runs, rows)]
 
     def tracks(
@@ -186,7 +200,7 @@ class Snapshot:
         statement = """
         MATCH (:Video {id: $id})-[:HAS_PHASE|HAS_SPARE_PHASE]->(p) WITH p ORDER BY p.source, p.start
         RETURN p.source, collect([p.name, p.start, p.end])"""
-        return {source: phases for source, phases in self._connection.read(statement, id=video.id)}
+        return dict(self._connection.read(statement, id=video.id))
 
 
 def _by_run(runs: Sequence[Run], rows: list[list[Any]]) -> list[list[list[Any]]]:

@@ -98,7 +98,7 @@ class Store:
 
     def _refresh(self) -> None:
         """Read again only the videos that changed."""
-        revisions = {key: revision for key, revision in self.connection.read("MATCH (v:Video) RETURN v.key, v.revision")}
+        revisions: dict[str, str] = dict(self.connection.read("MATCH (v:Video) RETURN v.key, v.revision"))
         stale = [key for key in revisions if revisions[key] != self._video_revisions.get(key)]
         if stale or len(revisions) != len(self._video_revisions):
             kept = revisions.keys() - stale

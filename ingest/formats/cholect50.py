@@ -90,7 +90,9 @@ def _add_row(frame: LabelledFrame, row: list[Any], categories: dict[str, dict[st
         box = None if -1 in (x, y, width, height) else unit_box((x, y, x + width, y + height))
         idle = Triplet(vocabulary.object_name(instrument))
         if verb and target and not verb.startswith("null") and not target.startswith("null"):
-            frame.rows.append((Triplet(idle.instrument, vocabulary.verb_name(verb), vocabulary.object_name(target)), box))
+            frame.rows.append(
+                (Triplet(idle.instrument, vocabulary.verb_name(verb), vocabulary.object_name(target)), box)
+            )
         else:
             frame.rows.append((idle, box))
 

@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from graphkb import vocabulary
-from graphkb.ingest.formats.ssg_vqa import file_name
 from graphkb.ingest.video import Size
-from graphkb.records import Run
+from graphkb.records import Run, file_name
 from graphkb.store.snapshot import Snapshot
 
 

@@ -82,7 +82,9 @@ def _scene(record: dict[str, Any], general: bool) -> SceneGraph:
         kind = "thing" if general else item.get("kind") or vocabulary.kind_of(name)
         if not general and kind not in ("instrument", "anatomy"):
             hint = "".join(f" Did you mean {near}?" for near in vocabulary.suggestions(name, vocabulary.OBJECTS)[:1])
-            raise ValueError(f"'{name}' is not in the vocabulary.{hint} A new class needs a kind: instrument or anatomy")
+            raise ValueError(
+                f"'{name}' is not in the vocabulary.{hint} A new class needs a kind: instrument or anatomy"
+            )
         box = None if item.get("box") is None else unit_box(item["box"])
         scene.objects.append(SceneObject(name, kind, box, _score(item)))
     relations = {}

@@ -14,7 +14,7 @@ from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request, limited, located, pick, read_json, unit_box
 from graphkb.ingest.tracking import with_tracks
-from graphkb.records import ALL_FACTS, Run
+from graphkb.records import ALL_FACTS, Run, file_name
 from graphkb.scene import LOCATIONS, Relation, SceneGraph, SceneObject, centre
 from graphkb.times import TICK
 
@@ -83,7 +83,10 @@ def read_scene(path: Path, second: int) -> SceneGraph:
             if "null" not in triplet:
                 instrument, verb, target = triplet.split(",")
                 _add_triplet(
-                    scene, vocabulary.object_name(instrument), vocabulary.verb_name(verb), vocabulary.object_name(target)
+                    scene,
+                    vocabulary.object_name(instrument),
+                    vocabulary.verb_name(verb),
+                    vocabulary.object_name(target),
                 )
     return scene
 
@@ -98,11 +101,6 @@ def write_scenes(folder: Path, run: Run, scenes: Iterable[SceneGraph]) -> int:
             name = f"{file_name(run.video)}_{second}"
             (folder / f"{name}.json").write_text(json.dumps(_document(name, scene)))
     return len(written)
-
-
-def file_name(video: str) -> str:
-    """An id as one safe path component. Different ids stay different."""
-    return re.sub(r"[^\w. -]|^\.", lambda match: f"%{ord(match[0]):02X}", video)
 
 
 def _add_triplet(scene: SceneGraph, instrument: str, verb: str, target: str) -> None:

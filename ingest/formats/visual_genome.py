@@ -61,7 +61,11 @@ def _indexed(path: Path) -> Callable[[Any], Image]:
         objects = [(pick(names, item["cls"], "class"), item["bbox"]) for item in graph.get("objs", [])]
         places = range(len(objects))
         relations = [
-            (pick(places, row["sub"], "object"), pick(predicates, index, "predicate"), pick(places, row["obj"], "object"))
+            (
+                pick(places, row["sub"], "object"),
+                pick(predicates, index, "predicate"),
+                pick(places, row["obj"], "object"),
+            )
             for row in graph.get("rels", [])
             for index in row["pred"]
         ]
@@ -99,7 +103,8 @@ def _vrd(path: Path) -> Callable[[Any], Image]:
             return places.setdefault((pick(names, item["category"], "class"), (left, top, right, bottom)), len(places))
 
         relations = [
-            (place(row["subject"]), pick(predicates, row["predicate"], "predicate"), place(row["object"])) for row in rows
+            (place(row["subject"]), pick(predicates, row["predicate"], "predicate"), place(row["object"]))
+            for row in rows
         ]
         return list(places), relations, (sizes[image]["width"], sizes[image]["height"]) if image in sizes else None
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export VIDEO
+
+.PHONY: install demo test lint types format schema constraints
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphkb needs Python 3.11 or later: try make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]' --progress-bar off --quiet
+	@touch $@
+
+demo: install
+	@$(BIN)/graphkb demo $${VIDEO:+"$$VIDEO"}
+
+test: lint types
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the folders' mapping, so it checks them assembled as they are installed.
+types: install
+	rm -rf build/types && mkdir -p build/types
+	cp -R graphkb build/types/ && cp -R gql ingest models build/types/graphkb/
+	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p graphkb
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+schema: install
+	$(BIN)/python -P -m graphkb.gql.schema > gql/schema.graphql
+
+# Pins what is installed, less the CUDA libraries, which torch pins itself for each platform.
+constraints:
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-c|nvidia-n|cuda-|triton|uv=)' > constraints.txt

@@ -1,0 +1,80 @@
+"""The web application: GraphQL, and frames' pictures."""
+
+import asyncio
+import json
+from typing import Any
+
+from cross_web import HTTPException
+from graphql import GraphQLError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+from strawberry.asgi import GraphQL
+from strawberry.types import ExecutionResult
+
+from graphkb.api import KnowledgeBase
+from graphkb.errors import InputError, NotFoundError, StoreError
+from graphkb.gql.access import Access, refusal
+from graphkb.gql.context import OVER_BUDGET, Context
+from graphkb.gql.schema import for_clients, message_for_clients, schema
+from graphkb.store import console
+from graphkb.store.store import KEPT_CHANGING, READ_ATTEMPTS
+
+LARGEST_BODY = 2**20
+_WELCOME = """graphkb
+
+POST GraphQL to /graphql as JSON, for example:
+
+    {"query": "{ videos { nodes { id duration } } }"}
+
+The schema describes itself, so any GraphQL client can list what there is to ask.
+"""
+
+
+class _GraphQL(GraphQL):
+    def __init__(self, kb: KnowledgeBase) -> None:
+        # GraphiQL loads from a CDN, and a GET would put questions in logs.
+        super().__init__(schema, graphql_ide=None, allow_queries_via_get=False, subscription_protocols=())
+        self._kb = kb
+        self._cypher_turns = asyncio.Semaphore(console.WORKERS)
+
+    def decode_json(self, data: str | bytes) -> Any:
+        try:
+            return json.loads(data)
+        except (RecursionError, ValueError) as error:
+            raise HTTPException(400, "The body is not JSON, or is nested too deeply.") from error
+
+    async def execute_single(self, **request: Any) -> ExecutionResult:  # type: ignore[override]
+        """As Store.read does: run again if a run was replaced meanwhile, so that nobody sees part of one."""
+        try:
+            for _ in range(READ_ATTEMPTS):
+                context = Context(self._kb, await run_in_threadpool(self._kb.store.snapshot), self._cypher_turns)
+                result = await super().execute_single(**request | {"context": context})
+                if context.over_budget:
+                    raise InputError(OVER_BUDGET)
+                if await run_in_threadpool(context.snapshot.is_intact):
+                    return ExecutionResult(result.data, for_clients(result.errors or []) or None)
+            raise StoreError(KEPT_CHANGING)
+        except (InputError, StoreError, RecursionError) as error:
+            return ExecutionResult(None, [GraphQLError(message_for_clients(error))])
+
+
+def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
+    def picture(request: Request) -> Response:
+        video, time, source = (request.query_params.get(name, "") for name in ("video", "time", "overlay"))
+        try:
+            image = kb.picture(video, time, overlay=bool(source), source=source or None)
+        except (InputError, StoreError) as error:
+            status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
+            return refusal(status, message_for_clients(error))
+        return Response(image, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+
+    routes = [
+        Route("/", lambda _: PlainTextResponse(_WELCOME)),
+        Route("/graphql", _GraphQL(kb)),
+        Route("/picture", picture),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(Access, token=token)], max_body_size=LARGEST_BODY)

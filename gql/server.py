@@ -1,0 +1,55 @@
+"""Running the web application."""
+
+import contextlib
+import gc
+import logging
+import os
+import socket
+
+import uvicorn
+
+from graphkb.analysis import Activity, Cohort, Fact
+from graphkb.api import KnowledgeBase
+from graphkb.errors import InputError
+from graphkb.gql.access import is_loopback
+from graphkb.gql.app import create_app
+
+log = logging.getLogger(__name__)
+_SHORTEST_TOKEN = 16
+
+
+def serve(host: str, port: int, or_any_port: bool = False) -> None:
+    token = os.environ.get("GRAPHKB_TOKEN") or None
+    if not token and not is_loopback(host):
+        raise InputError(f"Serving on '{host}' needs a token. Set GRAPHKB_TOKEN to a long random text.")
+    if token and len(token) < _SHORTEST_TOKEN:
+        raise InputError(f"GRAPHKB_TOKEN must have at least {_SHORTEST_TOKEN} characters.")
+    with _bind(host, port, or_any_port) as listener, KnowledgeBase() as kb:
+        _warm(kb)
+        gc.freeze()  # full collections over the libraries' objects would be the slowest requests
+        address = f"[{host}]" if ":" in host else host
+        log.info("GraphQL is at http://%s:%d/graphql. Ctrl-C stops it.", address, listener.getsockname()[1])
+        config = uvicorn.Config(create_app(kb, token), log_level="warning", ws="none", proxy_headers=False)
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _bind(host: str, port: int, or_any_port: bool) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if or_any_port:
+            return _bind(host, 0, False)
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio does not, on a socket made this way
+    return listener
+
+
+def _warm(kb: KnowledgeBase) -> None:
+    """Neo4j plans a query at its first run, which takes a hundred times as long as the later ones."""
+    video = next((video for video in kb.videos() if video.current), None)
+    if video and (run := video.current):
+        kb.ask("Describe this frame.", video.id, run.spans[0][0])
+        kb.statistics(Activity())
+        kb.search([Fact("hook", "left_of", "liver")], 1, cohort=Cohort([video.id]))
+        kb.store.read(lambda snapshot: (snapshot.frames([run], 1), snapshot.events([run], 1)))

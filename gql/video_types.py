@@ -1,0 +1,108 @@
+"""Videos and their runs."""
+
+from typing import Annotated, Any
+
+import strawberry
+from strawberry.scalars import JSON
+
+from graphkb import records
+from graphkb.analysis.activity import known_phase
+from graphkb.gql import run_lists
+from graphkb.gql.analysis_types import Disagreement, Interval, intervals_of
+from graphkb.gql.context import Info
+from graphkb.gql.fields import Source, Time, about, argument
+from graphkb.gql.frame_types import Frame
+from graphkb.gql.paging import First, check_size
+from graphkb.records import Need
+from graphkb.times import parse_time
+
+
+@strawberry.type(description="A stretch of one surgical phase. Phases come from imports only.")
+class Phase:
+    name: str = about("Such as `calot_triangle_dissection`.")
+    start: float = about("Seconds.")
+    end: float = about("Seconds. The phase does not include this moment.")
+
+
+@strawberry.type(description="One source's account of a video: the model's predictions, or a set of labels.")
+class Run:
+    id: strawberry.ID = about("Changes when the run is replaced.")
+    source: str = about("`model`, or the label set's name.")
+    covers: list[str] = about("The facts that it records: instruments, counts, anatomy, boxes and actions.")
+    names: list[str] = about("The classes that it looked for. It says nothing about the presence of any other.")
+    stills: bool = about("Whether its frames are unrelated pictures.")
+    frame_count: int = about("How many frames it has.")
+    seconds: float = about("How much time it spans.")
+    created: str = about("When it was stored, in ISO 8601.")
+    provenance: JSON = about("For the model: its weights and settings, and `stopped_at` if the file was cut short.")
+    listed_run: strawberry.Private[records.Run]
+    frames = strawberry.field(run_lists.frames, description="Its frames, in time order.")
+    events = strawberry.field(run_lists.events, description="Its events that overlap the time, in order of start.")
+    tracks = strawberry.field(run_lists.tracks, description="Its instrument tracks, in order of start.")
+
+    @classmethod
+    def of(cls, run: records.Run) -> "Run":
+        shared = ("id", "source", "covers", "names", "stills", "seconds", "created", "provenance")
+        return cls(frame_count=run.frames, listed_run=run, **{name: getattr(run, name) for name in shared})
+
+    @strawberry.field(description="The time that was labelled or processed. Outside it, nothing counts as absent.")
+    def spans(self, info: Info) -> list[Interval]:
+        return intervals_of(info, self.listed_run.spans)
+
+
+@strawberry.type(description="One operation: its runs, phases and case metadata.")
+class Video:
+    id: strawberry.ID = about("By default, the file's stem.")
+    duration: float = about("Seconds.")
+    metadata: JSON = about("Case metadata, by field.")
+    has_media: bool = about("Whether a video file or a folder of images is attached, so that frames have pictures.")
+    record: strawberry.Private[records.Video]
+    frames = strawberry.field(run_lists.frames, description="The current run's frames. For another, use `run`.")
+    events = strawberry.field(run_lists.events, description="The current run's events. For another, use `run`.")
+    tracks = strawberry.field(run_lists.tracks, description="The current run's tracks. For another, use `run`.")
+
+    @classmethod
+    def of(cls, video: records.Video) -> "Video":
+        metadata: Any = video.metadata
+        identifier = strawberry.ID(video.id)
+        return cls(id=identifier, duration=video.duration, metadata=metadata, has_media=bool(video.parts), record=video)
+
+    @property
+    def listed_run(self) -> records.Run | None:
+        return self.record.current
+
+    @strawberry.field(description="Its finished runs, at most one for each source.")
+    def runs(self, info: Info) -> list[Run]:
+        return info.context.counted([Run.of(run) for run in self.record.runs])
+
+    @strawberry.field(
+        description="One run. By default the current one: the longest with actions, labels winning a tie."
+    )
+    def run(self, info: Info, source: Source = None) -> Run | None:
+        info.context.snapshot.check_source(source)
+        run = self.record.run_for(Need(), source) if source else self.record.current
+        return Run.of(run) if run else None
+
+    @strawberry.field(description="Its phases, in time order.")
+    def phases(self, info: Info, name: Annotated[str | None, argument("Only this phase.")] = None) -> list[Phase]:
+        name = name and known_phase(info.context.snapshot.catalogue, name)
+        return info.context.counted([Phase(**p._asdict()) for p in self.record.phases if name in (None, p.name)])
+
+    @strawberry.field(description="The frame at a time: from labels if any span it, else the model's. Null if neither.")
+    async def frame(self, info: Info, time: Time, source: Source = None) -> Frame | None:
+        info.context.snapshot.check_source(source)
+        run = self.record.run_at(parse_time(time), Need(), source)
+        graph = await info.context.frame(run, time) if run else None
+        return Frame.of(run, graph) if run and graph else None
+
+    @strawberry.field(description="Where its model run and its labels disagree, the longest first.")
+    async def disagreements(
+        self,
+        info: Info,
+        source: Annotated[str | None, argument("The label set. By default, the one that shares the most time.")] = None,
+        first: First = 100,
+    ) -> list[Disagreement]:
+        check_size(first)
+        info.context.snapshot.check_source(source)
+        found = await info.context.disagreements(self.record, source)
+        return info.context.counted([Disagreement.of(item) for item in found[:first]])

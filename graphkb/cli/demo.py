@@ -1,0 +1,58 @@
+"""graphkb demo: the main job, from a video to answers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import graphkb
+from graphkb.cli.output import note, progress_bar, show
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    video: Annotated[Path | None, Argument(help="Leave it out for a drawn, synthetic operation.")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the picture.")] = Path("graphkb-demo"),
+) -> None:
+    """Ingest a video, answer a few questions, save a picture and, on a terminal, serve."""
+    from graphkb.records import MODEL, file_name
+    from graphkb.times import format_time
+
+    output.mkdir(parents=True, exist_ok=True)
+    video_id = None
+    if video is None:
+        from graphkb.ingest.demo_video import write_synthetic
+
+        show("No video was given, so this is a drawn, synthetic operation. The models that read it are the real ones.")
+        video_id, video = "synthetic", output / "synthetic.mp4"
+        write_synthetic(video)
+    with graphkb.connect() as kb:
+        with progress_bar() as progress:
+            run = kb.ingest(video, video_id, progress=progress)[0]
+        show(f"Stored {run.frames} frames of {run.video}.\n")
+        # The frame whose instruments and actions the models are surest of.
+        scene = max(
+            kb.scenes(run.video, MODEL),
+            key=lambda scene: sum(edge.score * scene.objects[edge.subject].score for edge in scene.actions),
+        )
+        tools = sorted((item for item in scene.objects if item.kind == "instrument"), key=lambda item: -item.score)
+        names, at = list(dict.fromkeys(tool.name.replace("_", " ") for tool in tools)), f"at {format_time(scene.time)}"
+        questions = [f"Which tools are present {at}?", f"Which anatomical structures are present {at}?"]
+        questions += [f"What is the {name} doing {at}?" for name in names[:2]]
+        questions += [f"What is acting on the {scene.objects[edge.object].name} {at}?" for edge in scene.actions[:1]]
+        for name in names[:1]:
+            questions += [f"When does the {name} first appear?", f"How long is the {name} in view?"]
+        for question in questions:
+            show(f"{question}\n    {kb.ask(question, run.video, source=MODEL).text}")
+        picture = output / f"{file_name(run.video)}.png"
+        picture.write_bytes(kb.picture(run.video, scene.time, source=MODEL, format="PNG"))
+        show(f"\nThe frame {at}, with its boxes and actions: {picture.resolve()}")
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from graphkb.gql.server import serve
+
+        serve("127.0.0.1", 8000, or_any_port=True)
+    note("Neo4j stays up for the next command. `graphkb db stop` ends it.")

@@ -1,0 +1,103 @@
+"""graphkb train and graphkb eval."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import graphkb
+from graphkb.cli.output import AsJson, note, show, show_json, show_rows
+from graphkb.errors import InputError
+
+train = typer.Typer(help="Train the detector, or the relation model on top of it.", no_args_is_help=True)
+evaluate = typer.Typer(
+    help="Score the models on held-out operations, or the templates on SSG-VQA.", no_args_is_help=True
+)
+Data = Annotated[Path, Argument(envvar="GRAPHKB_DATA", help="The folder that holds the data sets.")]
+Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
+Model = Annotated[str, Option(help="fast, or a folder written by `graphkb train`.")]
+Views = Annotated[int, Option(min=1, help="Augmented views of each picture.")]
+
+
+@train.command("detector")
+def train_detector(
+    data: Data,
+    output: Output = Path("runs/model"),
+    backbone: Annotated[str, Option(help="mobilenetv4, mobilenetv3 or dinov2.")] = "mobilenetv4",
+    images: Annotated[int, Option(min=1, help="How many augmented images to train on.")] = 120_000,
+    batch: Annotated[int, Option(min=2)] = 24,
+    seed: Annotated[int, Option(min=0)] = 0,
+    pretrained: Annotated[bool, Option(help="Start from the backbone's published weights.")] = True,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Train a detector, or resume the training in the output folder."""
+    from graphkb.models.detector import evaluate, train
+
+    train.train(data, output, train.Recipe(backbone, images, batch, seed, pretrained), device)
+    evaluate.choose_thresholds(output, data)
+    show(f"Wrote the detector to {output}. Next: graphkb train relations {data} --output {output}")
+
+
+@train.command("relations")
+def train_relations(data: Data, output: Output = Path("runs/model"), views: Views = 4) -> None:
+    """Train the relation model for the detector in the output folder."""
+    from graphkb.ingest.training_data import relation_data
+    from graphkb.models import checkpoint
+    from graphkb.models.relations import train
+
+    checkpoint.read_card(output / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)
+    examples, _, common = relation_data(data)
+    train.train(output, examples, common, views)
+    show(f"Wrote the relation model to {output}. Use both with: graphkb ingest VIDEO --model {output}")
+
+
+@evaluate.command("detector")
+def evaluate_detector(
+    data: Data,
+    model: Model = "fast",
+    split: Annotated[str, Option(help="test, validation or train.")] = "test",
+    as_json: AsJson = False,
+) -> None:
+    """Average precision at IoU 0.5, for each class and group."""
+    from graphkb.models import checkpoint
+    from graphkb.models.detector import evaluate
+
+    if split not in ("test", "validation", "train"):
+        raise InputError(f"There is no split '{split}'. Choose test, validation or train.")
+    report = evaluate.evaluate(checkpoint.model_folder(model), data, split)  # type: ignore[arg-type]
+    if report.seen_in_training:
+        note(f"{len(report.seen_in_training)} of these operations were trained on, so the figures flatter the model.")
+    if as_json:
+        return show_json(asdict(report) | {"classes": {name: row._asdict() for name, row in report.classes.items()}})
+    rows = [
+        {"class": name, "labels": row.labels, "AP@0.5": row.average_precision} for name, row in report.classes.items()
+    ]
+    show_rows(rows + [{"class": f"mAP, {group}", "AP@0.5": value} for group, value in report.groups.items()])
+
+
+@evaluate.command("relations")
+def evaluate_relations(data: Data, model: Model = "fast", views: Views = 4, as_json: AsJson = False) -> None:
+    """Triplet detection mAP at IoU 0.5, training afresh with one operation left out at a time."""
+    from graphkb.ingest.training_data import relation_data
+    from graphkb.models import checkpoint
+    from graphkb.models.relations import evaluate
+
+    folder = checkpoint.model_folder(model)
+    examples, labelled, common = relation_data(data)
+    folds = evaluate.evaluate(folder, examples, common, labelled, views)
+    show_rows([fold._asdict() for fold in folds], as_json=as_json)
+
+
+@evaluate.command("templates")
+def evaluate_templates(
+    path: Annotated[Path, Argument(exists=True, help="A file or folder under SSG-VQA's qa_txt.")],
+    as_json: AsJson = False,
+) -> None:
+    """Ask SSG-VQA's own questions of its imported graphs, and count the answers that agree."""
+    from graphkb.ingest.formats.ssg_vqa_replay import replay
+
+    with graphkb.connect() as kb:
+        rows = kb.store.read(lambda snapshot: replay(snapshot, path))
+    show_rows(rows, as_json=as_json)

@@ -1,0 +1,97 @@
+"""Answering a frame template: choosing the run, running the program, and saying what the answer rests on."""
+
+from functools import cache
+
+from graphkb.analysis.cohort import why_no_run
+from graphkb.qa.answer import NO_EVIDENCE, Answer, NoAnswer, in_words
+from graphkb.qa.executor import Ambiguous, Frame, Slots, Step, compile_program, members
+from graphkb.qa.needs import need_of
+from graphkb.qa.templates import Template, template_named
+from graphkb.records import Need, Run, Video
+from graphkb.store.snapshot import Snapshot
+from graphkb.times import format_time
+
+
+@cache
+def program_of(template_id: str) -> Step:
+    return compile_program(template_named(template_id).program)
+
+
+def answer_frame(
+    snapshot: Snapshot, answer: Answer, template: Template, slots: Slots, video: Video, time: float, source: str | None
+) -> None:
+    answer.time = time
+    if template.program == ["phase"]:
+        return _phase(answer, video, time)
+    need = need_of(template.program, slots)
+    covering = video.run_at(time, need, source)
+    # Labels that never record the liver can still show that it is there, as an action's target.
+    run = covering or (video.run_at(time, Need.of("actions"), source) if template.id == "is_visible" else None)
+    graph = run and snapshot.frames_at([(run, time)])[0]
+    if not run or not graph:
+        raise _no_run(video, time, need, source)
+    frame = Frame(graph)
+    answer.run, answer.source, answer.time = run.id, run.source, graph.time
+    try:
+        answer.answer = program_of(template.id)(frame, slots)
+    except Ambiguous as ambiguity:
+        frame.used_objects, frame.used_edges = ambiguity.candidates, []
+        raise
+    finally:
+        _add_evidence(answer, frame, run)
+    if not covering and not answer.answer:
+        raise _no_run(video, time, need, source)
+    answer.text = in_words(answer.answer)
+    _qualify(answer, template, slots, frame, run)
+
+
+def _phase(answer: Answer, video: Video, time: float) -> None:
+    phase = next((phase for phase in video.phases if phase.start <= time < phase.end), None)
+    if phase is None:
+        raise NoAnswer("not_processed", f"No imported phase of {video.id} covers {format_time(time)}.")
+    answer.answer, answer.text, answer.confidence = phase.name, phase.name, 1.0
+    answer.evidence.intervals = [{"video": video.id, "source": "phases", "start": phase.start, "end": phase.end}]
+
+
+def _no_run(video: Video, time: float, need: Need, source: str | None) -> NoAnswer:
+    there = [run for run in video.runs if source in (None, run.source) and run.spans_time(time)]
+    if not there:
+        return NoAnswer("not_processed", f"{video.id} was not processed or labelled at {format_time(time)}.")
+    return NoAnswer("cannot_answer", f"{video.id}: {why_no_run(Video(video.id, runs=there), need, source)}.")
+
+
+def _add_evidence(answer: Answer, frame: Frame, run: Run) -> None:
+    edges = list(dict.fromkeys(frame.used_edges))
+    frame.ends(edges)
+    objects = [(i, frame.graph.objects[i]) for i in members(frame.used_objects)]
+    answer.evidence.objects = [
+        {"id": i, "name": o.name, "box": o.box and list(o.box), "location": o.location, "score": o.score}
+        for i, o in objects
+    ]
+    answer.evidence.relations = [edge._asdict() for edge in edges]
+    scores = [item.score for _, item in objects] + [edge.score for edge in edges]
+    is_silence = run.is_model and (not scores or answer.answer in (False, []))
+    answer.confidence = min([*scores, NO_EVIDENCE if is_silence else 1.0])
+
+
+def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame, run: Run) -> None:
+    objects = frame.graph.objects
+    if instrument := slots.get("instrument"):
+        those = [item for item in objects if item.name == instrument]
+        if not those and template.id in ("instrument_verb", "verb_target", "which_target"):
+            raise NoAnswer("cannot_answer", f"There is no {instrument} in this frame.")
+        if len(those) > 1:
+            answer.caveats.append(f"The {instrument} is ambiguous: there are {len(those)}, and this covers them all.")
+    if template.id == "instrument_verb":
+        doing = (f"{edge.predicate} ({objects[edge.object].name})" for edge in dict.fromkeys(frame.used_edges))
+        answer.text = ", ".join(doing) or "nothing"
+    elif template.id == "any_idle" and answer.answer:
+        answer.text += f": {in_words([item['name'] for item in answer.evidence.objects])}"
+    implied = frame.everything - frame.seen
+    if template.id in ("is_visible", "list_anatomy", "list_instruments"):
+        kind = "instrument" if template.id == "list_instruments" else "anatomy"
+        shown = implied & frame.used_objects if template.id == "is_visible" else implied
+        if names := [objects[i].name for i in members(shown) if template.id == "is_visible" or objects[i].kind == kind]:
+            answer.caveats.append(f"Known only as the target of an action, with no box: {in_words(names)}.")
+    if run.is_model and answer.answer in (False, []):
+        answer.caveats.append("'Not detected' is not 'absent': the model misses things.")

@@ -1,0 +1,244 @@
+"""The programs of the templates about one operation. Each takes its template's slots by name."""
+
+from itertools import pairwise
+
+from graphkb import intervals
+from graphkb.analysis.activity import Activity
+from graphkb.analysis.cohort import Case, Moment, read_keys
+from graphkb.analysis.order import order_in_time
+from graphkb.analysis.statistics import PHASES_SOURCE
+from graphkb.intervals import TOUCHING, Interval
+from graphkb.qa.answer import NoAnswer, in_words
+from graphkb.qa.context import Context, as_duration, as_span
+from graphkb.qa.slots import verbs_of
+from graphkb.records import Need
+from graphkb.times import format_time
+
+_CLIPPED_STRUCTURES = {"cystic_duct", "cystic_artery"}
+_NOT_SWAPPED = {"grasper", "specimen_bag"}
+_NOT_ABSENT = "'Not detected' is not 'absent': the model misses things."
+
+
+def first(context: Context, activity: Activity) -> None:
+    case, times = _occurrences(context, activity, must_occur=True)
+    context.show(case.moments(times[:1]))
+    context.reply(times[0][0], format_time(times[0][0]))
+
+
+def last(context: Context, activity: Activity) -> None:
+    """The time of the last frame that shows it, so that seeking there finds it."""
+    case, times = _occurrences(context, activity, must_occur=True)
+    (frame,) = context.snapshot.frames_at([(case.run, times[-1][1] - TOUCHING)])
+    time = frame.time if frame else times[-1][1]
+    context.show(case.moments(times[-1:]))
+    context.reply(time, format_time(time))
+
+
+def duration(context: Context, activity: Activity, phase: str | None = None) -> None:
+    case, times = _occurrences(context, activity, phase)
+    context.show(case.moments(times))
+    context.reply(intervals.total(times), as_duration(intervals.total(times)))
+
+
+def episodes(context: Context, activity: Activity, phase: str | None = None) -> None:
+    case, times = _occurrences(context, activity, phase)
+    context.show(case.moments(times))
+    context.reply(len(times))
+
+
+def list_episodes(context: Context, activity: Activity, seconds: float = 0, phase: str | None = None) -> None:
+    case, times = _occurrences(context, activity, phase)
+    times = [(start, end) for start, end in times if end - start > seconds + TOUCHING]
+    if activity.target and not activity.verbs:
+        context.caveat("This means acting on it: contact cannot be seen in a scene graph.")
+    context.show(case.moments(times))
+    context.answer.rows = [{"start": start, "end": end, "seconds": round(end - start, 6)} for start, end in times]
+    context.reply([list(time) for time in times], in_words([as_span(*time) for time in times]))
+
+
+def was_used(context: Context, activity: Activity, phase: str | None = None) -> None:
+    case, times = _occurrences(context, activity, phase)
+    if not times and not case.video.is_spanned_by(case.run.seconds):
+        raise _never(case, activity)
+    context.show(case.moments(times))
+    context.reply(
+        bool(times), f"yes, between {as_span(times[0][0], times[-1][1]).replace('-', ' and ')}" if times else "no"
+    )
+
+
+def instruments_used(context: Context, phase: str | None = None) -> None:
+    case = _each_instrument(context)
+    window = _phase_time(context, phase) if phase else case.run.spans
+    used = {name: intervals.intersect(times, window) for (name,), times in zip(case.keys, case.times, strict=True)}
+    names = sorted((name for name in used if used[name]), key=lambda name: used[name][0])
+    context.answer.rows = [
+        {"instrument": n, "first": used[n][0][0], "seconds": intervals.total(used[n])} for n in names
+    ]
+    context.show(case.moments(used[name][0] for name in names))
+    context.reply(names)
+
+
+def phase_duration(context: Context, phase: str) -> None:
+    seconds = intervals.total(_shown_phase(context, phase))
+    context.reply(seconds, as_duration(seconds))
+
+
+def phase_start(context: Context, phase: str) -> None:
+    if not (times := _shown_phase(context, phase)):
+        raise NoAnswer("cannot_answer", f"This operation has no {phase} phase.")
+    context.reply(times[0][0], format_time(times[0][0]))
+
+
+def window_before(context: Context, seconds: float, activity: Activity) -> None:
+    case, times = _occurrences(context, activity, must_occur=True)
+    window = (max(0.0, times[0][0] - seconds), times[0][0])
+    context.show(case.moments([window]))
+    context.reply(list(window), as_span(*window))
+
+
+def order(context: Context, activity: Activity, other_activity: Activity) -> None:
+    ordered, excluded = order_in_time(context.snapshot, activity, other_activity, cohort=context.cohort)
+    case = context.only([item.case for item in ordered], excluded)
+    for each, times in zip((activity, other_activity), case.times, strict=True):
+        if not times:
+            raise _never(case, each)
+        context.show(case.moments(times[:1]))
+    starts = " and ".join(format_time(times[0][0]) for times in case.times)
+    context.caveat("This compares the first time that each happened.")
+    context.reply(ordered[0].holds, f"{in_words(ordered[0].holds)}: they first happen at {starts}")
+
+
+def verb_order(context: Context, target: str, verb: str, other_verb: str) -> None:
+    order(context, Activity(None, verbs_of(verb), target), Activity(None, verbs_of(other_verb), target))
+
+
+def which_first(context: Context, appears: bool = False, *, object: str, other_object: str, verb: str = "") -> None:
+    names = (object, other_object)
+    if not verb and not appears and set(names) == _CLIPPED_STRUCTURES:
+        verb = "clip"
+        context.caveat("Taken to mean: which was clipped first?")
+    activities = [Activity(None, verbs_of(verb), name) if verb else Activity(name) for name in names]
+    case = context.case(*activities)
+    starts = {name: times[0] for name, times in zip(names, case.times, strict=True) if times}
+    if not starts:
+        raise _never(case, activities[0])
+    for activity, times in zip(activities, case.times, strict=True):
+        if not times:
+            context.caveat(_never(case, activity).reason)
+    earliest = [name for name in starts if starts[name][0] == min(starts.values())[0]]
+    context.show(case.moments(starts.values()))
+    context.reply(earliest[0] if len(earliest) == 1 else earliest)
+
+
+def instrument_changes(context: Context) -> None:
+    case = _each_instrument(context)
+    entries = sorted(
+        (time, name)
+        for (name,), times in zip(case.keys, case.times, strict=True)
+        if name not in _NOT_SWAPPED
+        for time in times
+    )
+    changes = [(time, old, new) for (_, old), (time, new) in pairwise(entries) if old != new]
+    context.answer.rows = [{"time": time[0], "from": old, "to": new} for time, old, new in changes]
+    context.show(case.moments(time for time, _, _ in changes))
+    context.reply(len(changes))
+
+
+def between(context: Context, start: float, end: float) -> None:
+    if end <= start:
+        raise NoAnswer("cannot_answer", "The second time must come after the first.")
+    case, window = context.case(Activity(acting=True)), [(float(start), float(end))]
+    observed = intervals.total(intervals.intersect(case.run.spans, window))
+    if not observed:
+        raise NoAnswer(
+            "not_processed", f"The {case.run.source} run of {case.video.id} does not span {as_span(start, end)}."
+        )
+    if observed < end - start - TOUCHING:
+        context.caveat(f"Only {as_duration(observed)} of that time was labelled or processed.")
+    case.keys = [[key] for key in case.keys[0]]
+    read_keys(context.snapshot, [case])
+    context.record([case])
+    found = sorted(
+        (time, key)
+        for (key,), times in zip(case.keys, case.times, strict=True)
+        for time in intervals.intersect(times, window)
+    )
+    context.answer.rows = [{"start": time[0], "end": time[1], "action": key} for time, key in found]
+    context.show(case.moments(time for time, _ in found))
+    context.reply(
+        list(dict.fromkeys(key for _, key in found)),
+        "; ".join(dict.fromkeys(key.replace(",", " ") for _, key in found)),
+    )
+
+
+def longest_without(context: Context, acting: bool = False) -> None:
+    case = context.case(Activity(acting=acting))
+    gaps = intervals.subtract(case.run.spans, case.times[0])
+    if not gaps:
+        return context.reply(0.0, "0 s")
+    start, end = max(gaps, key=lambda gap: round(gap[1] - gap[0], 6))
+    context.show(case.moments([(start, end)]))
+    context.reply(round(end - start, 6), f"{as_duration(end - start)}, at {as_span(start, end)}")
+
+
+def _each_instrument(context: Context) -> Case:
+    case = context.case(Activity())
+    case.keys = [[name] for name in case.run.instruments]
+    read_keys(context.snapshot, [case])
+    context.record([case])
+    return case
+
+
+def _occurrences(
+    context: Context, activity: Activity, phase: str | None = None, must_occur: bool = False
+) -> tuple[Case, list[Interval]]:
+    video = context.video
+    assert video
+    if activity == Activity("specimen_bag") and not video.run_for(activity.need, context.source):
+        # Triplet labels have no bag among their instruments, but they show one whenever it is handled.
+        handled = Activity(target="specimen_bag")
+        run = video.run_for(Need.of("actions"), context.source)
+        if run and handled.keys(run):
+            activity = handled
+            context.caveat("These labels show the bag only while an instrument acts on it.")
+    case = context.case(activity)
+    times = case.times[0]
+    if phase:
+        window = _phase_time(context, phase)
+        if not intervals.intersect(window, case.run.spans):
+            raise NoAnswer("not_processed", f"The {case.run.source} run of {video.id} spans none of {phase}.")
+        times = intervals.intersect(times, window)
+    if not times and must_occur:
+        raise _never(case, activity)
+    if not times and case.run.is_model:
+        context.caveat(_NOT_ABSENT)
+    return case, times
+
+
+def _never(case: Case, activity: Activity) -> NoAnswer:
+    run = case.run
+    if not case.video.is_spanned_by(run.seconds):
+        spanned = f"{format_time(run.seconds)} of {format_time(case.video.duration)}"
+        return NoAnswer("not_processed", f"The {run.source} run never shows {activity}, but it spans only {spanned}.")
+    return NoAnswer("cannot_answer", f"The {run.source} run of {run.video} never shows {activity}.")
+
+
+def _phase_time(context: Context, phase: str) -> list[Interval]:
+    video = context.video
+    assert video
+    if not video.phases:
+        raise NoAnswer("not_processed", f"{video.id} has no phases. They come from `graphkb import` only.")
+    labelled = intervals.total(video.phase_time())
+    if not video.is_spanned_by(labelled):
+        context.caveat(f"Phases are labelled for only {format_time(labelled)} of {format_time(video.duration)}.")
+    return video.phase_time(phase)
+
+
+def _shown_phase(context: Context, phase: str) -> list[Interval]:
+    times = _phase_time(context, phase)
+    context.answer.source, context.answer.confidence = PHASES_SOURCE, 1.0
+    evidence, video = context.answer.evidence, context.answer.video or ""
+    evidence.cypher = "MATCH (:Video {id: $video})-[:HAS_PHASE]->(p:Phase {name: $phase}) RETURN p.start, p.end"
+    evidence.parameters = {"video": video, "phase": phase}
+    context.show(Moment(video, PHASES_SOURCE, *time) for time in times)
+    return times

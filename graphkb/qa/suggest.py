@@ -1,0 +1,16 @@
+"""Questions that fit a frame."""
+
+from graphkb.errors import InputError
+from graphkb.qa.generator import Generator
+from graphkb.store.snapshot import Snapshot
+from graphkb.times import parse_time
+
+_MOST = 50
+
+
+def suggest(snapshot: Snapshot, video: str, time: float | str, count: int = 8, source: str | None = None) -> list[str]:
+    """The plainest first. The frame's graph answers each."""
+    if not 1 <= count <= _MOST:
+        raise InputError(f"Ask for 1 to {_MOST} suggestions.")
+    run, scene = snapshot.frame(video, parse_time(time), source)
+    return [question.text for question in Generator().questions(run, scene, count)]
