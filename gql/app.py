@@ -52,7 +52,8 @@ class _GraphQL(GraphQL):
         try:
             for _ in range(READ_ATTEMPTS):
                 context = Context(self._kb, await run_in_threadpool(self._kb.store.snapshot), self._cypher_turns)
-                result = await super().execute_single(**request | {"context": context})
+                request["context"] = context
+                result = await super().execute_single(**request)
                 if context.over_budget:
                     raise InputError(OVER_BUDGET)
                 if await run_in_threadpool(context.snapshot.is_intact):

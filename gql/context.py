@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import strawberry
@@ -35,11 +34,11 @@ class Context:
         self.kb, self.snapshot, self.cypher_turns = kb, snapshot, cypher_turns
         self._spent = 0
         self._frames: DataLoader[tuple[Run, float], SceneGraph | None] = DataLoader(
-            partial(run_in_threadpool, snapshot.frames_at), cache=False
+            lambda moments: run_in_threadpool(snapshot.frames_at, moments), cache=False
         )
         self._lists: DataLoader[_Read, Any] = DataLoader(self._read_lists, cache=False)
         self._comparisons: DataLoader[tuple[Video, str | None], list[Disagreement]] = DataLoader(
-            partial(run_in_threadpool, self._compare), cache=False
+            lambda asked: run_in_threadpool(self._compare, asked), cache=False
         )
 
     @property

@@ -24,7 +24,8 @@ def snake_case(text: str) -> str:
 
 
 def spellings(name: str, entry: dict[str, Any]) -> list[str]:
-    return [name, f"{name}s", *(entry[form] for form in ("ing", "ed") if form in entry), *entry.get("synonyms", [])]
+    singular = [name, *(entry[form] for form in ("ing", "ed") if form in entry), *entry.get("synonyms", [])]
+    return singular + [f"{spelling}s" for spelling in singular]
 
 
 def _squash(text: str) -> str:

@@ -112,12 +112,20 @@ class VideoFile:
 
     def _decode(self, container: Any, stream: Any, fps: float | None) -> Iterator[av.VideoFrame]:
         """With fps, frames that are not wanted and that no other frame depends on are left out."""
-        for packet, wanted in self._packets(container, stream, fps):
+        # AVI has no presentation times: its nth frame to come out is shown at the time of its nth packet.
+        is_avi, times = container.format.name == "avi", deque[int]()
+        for packet, wanted in self._packets(container, stream, None if is_avi else fps):
             stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
             try:
-                yield from stream.decode(packet)
+                frames = stream.decode(packet)
             except av.FFmpegError:
                 continue  # a damaged packet: its time is left without a frame
+            if is_avi and packet.dts is not None:
+                times.append(packet.dts)
+            for frame in frames:
+                if times:
+                    frame.pts = times.popleft()
+                yield frame
 
     def _packets(self, container: Any, stream: Any, fps: float | None) -> Iterator[tuple[Any, bool]]:
         waiting: deque[tuple[Any, int | None]] = deque()
@@ -127,13 +135,11 @@ class VideoFile:
             packet, slot = waiting.popleft()
             return packet, slot is None or earliest[slot] == packet.pts
 
-        # AVI has no presentation times, so its packets cannot say which frames they hold.
-        selective = fps and container.format.name != "avi"
         try:
             for packet in container.demux(stream):
                 if packet.size:
                     slot = None
-                    if fps and selective and packet.pts is not None:
+                    if fps and packet.pts is not None:
                         slot = _slot(float(packet.pts * stream.time_base) - self._origin, fps)
                         earliest[slot] = min(packet.pts, earliest.get(slot, packet.pts))
                     waiting.append((packet, slot))

@@ -124,7 +124,8 @@ def _frame_statement(facts: list[Fact]) -> tuple[str | None, dict[str, Any]]:
     """Cypher for the facts that need frames. Names and verbs are parameters, never part of the text."""
     parameters: dict[str, Any] = {}
     tags: dict[str, str] = {}
-    separate, joined = [], []
+    separate: list[str] = []
+    joined: list[str] = []
     for i, fact in enumerate(facts):
         is_tagged = fact.subject_tag or fact.object_tag
         if not (fact.is_spatial or is_tagged):

@@ -54,7 +54,7 @@ class Group:
         self.sources = count_sources(case.source for case in self.cases)
         # Linear interpolation, as in numpy and R.
         quartiles = statistics.quantiles(values, method="inclusive") if len(values) > 1 else values * 3
-        self.q1, self.median, self.q3 = [round(value, 6) for value in quartiles] or [None] * 3
+        self.q1, self.median, self.q3 = (round(quartiles[i], 6) if values else None for i in range(3))
         self.iqr = round(quartiles[2] - quartiles[0], 6) if values else None
         self.mean = round(statistics.fmean(values), 6) if values else None
 

@@ -23,7 +23,7 @@ class Context:
 
     @property
     def cohort(self) -> Cohort:
-        return Cohort(self.video and [self.video.id], source=self.source)
+        return Cohort([self.video.id] if self.video else None, source=self.source)
 
     def case(self, *activities: Activity) -> Case:
         """The one operation, with the times of the activities."""

@@ -129,10 +129,10 @@ class Generator:
             if template.family == "single_and":
                 other = self._pick(anchors)
                 # Each relation must narrow the other, or this is a one-hop question in disguise.
-                options = [(k, s) for k, s in other.links if s & pool not in (s, pool) and (s & pool or not is_query)]
-                if other is anchor or not options:
+                links = [(k, s) for k, s in other.links if s & pool not in (s, pool) and (s & pool or not is_query)]
+                if other is anchor or not links:
                     return None
-                link, found = self._pick(options)
+                link, found = self._pick(links)
                 slots |= {"other_relation": link, "other_anchor": self._pick(other.descriptions)}
                 pool &= found
         if is_query:

@@ -80,7 +80,7 @@ def words(text: str) -> list[str]:
 class Lexicon:
     def __init__(self, instruments: Iterable[str], anatomy: Iterable[str], verbs: Iterable[str]) -> None:
         """The arguments are names beyond the default vocabulary."""
-        groups = (
+        groups: tuple[tuple[str, dict[str, dict]], ...] = (
             ("I", {name: {} for name in instruments} | vocabulary.INSTRUMENTS),
             ("A", {name: {} for name in anatomy} | vocabulary.ANATOMY),
             ("V", {name: _verb_forms(name) for name in verbs} | vocabulary.VERBS),
@@ -95,7 +95,7 @@ class Lexicon:
             for name, entry in entries.items():
                 for spelling in vocabulary.spellings(name, entry):
                     self.names[spelling] = name
-                    phrases[spelling] = phrases[f"{spelling}s"] = f"{letter}:{name}"
+                    phrases[spelling] = f"{letter}:{name}"
                 if letter == "P":
                     phrases[name.replace("_", "")] = f"P:{name}"
         self._phrases = {tuple(words(phrase)): token.split() for phrase, token in phrases.items()}

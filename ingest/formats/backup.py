@@ -62,7 +62,7 @@ def import_backup(request: Request) -> None:
             header = json.loads(file.readline())
             if header["graphkb_backup"] > _VERSION:
                 raise InputError(f"{path} was written by a newer graphkb. Upgrade graphkb.")
-            files = {}
+            files: dict[str, MediaFile] = {}
             for _ in range(header["videos"]):
                 record = json.loads(file.readline())
                 video = record["video"]

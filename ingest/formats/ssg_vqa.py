@@ -117,7 +117,8 @@ def _add_triplet(scene: SceneGraph, instrument: str, verb: str, target: str) -> 
 
 
 def _document(name: str, scene: SceneGraph) -> dict[str, Any]:
-    objects, positions = [], {}
+    objects: list[dict[str, Any]] = []
+    positions = {}
     for i, item in sorted(enumerate(scene.objects), key=lambda pair: pair[1].kind == "instrument"):
         if item.box:
             positions[i] = len(objects)

@@ -16,10 +16,11 @@ from graphkb.errors import InputError
 class ConvBackbone(nn.Module):
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(name, pretrained, features_only=True, out_indices=(2, 3, 4))
-        self.channels: list[int] = self.body.feature_info.channels()
+        body: Any = timm.create_model(name, pretrained, features_only=True, out_indices=(2, 3, 4))
+        self.body = body
+        self.channels: list[int] = body.feature_info.channels()
         # The first layers see the most pixels and learn the least: freezing them saves much of a step.
-        self._frozen = (self.body.conv_stem, self.body.bn1, self.body.blocks[0])
+        self._frozen = (body.conv_stem, body.bn1, body.blocks[0])
         for layer in self._frozen:
             layer.requires_grad_(False)
 
@@ -38,8 +39,9 @@ class DinoBackbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(name, pretrained, dynamic_img_size=True)
-        self.channels = [2 * self.body.embed_dim] * 3
+        body: Any = timm.create_model(name, pretrained, dynamic_img_size=True)
+        self.body = body
+        self.channels: list[int] = [2 * body.embed_dim] * 3
 
     def forward(self, images: Tensor) -> list[Tensor]:
         size = [side * 14 // 16 for side in images.shape[2:]]

@@ -118,7 +118,7 @@ def _class_list(image: Path) -> list[str]:
 def _our_mask(mask: np.ndarray, names: list[str]) -> np.ndarray:
     table = np.full(256, UNLABELLED, np.uint8)
     table[: len(names)] = [MASK_NAMES.index(name) + 1 if name in MASK_NAMES else 0 for name in names]
-    return table[cv2.resize(mask, HELD_SIZE, interpolation=cv2.INTER_NEAREST_EXACT)]
+    return cv2.LUT(cv2.resize(mask, HELD_SIZE, interpolation=cv2.INTER_NEAREST_EXACT), table)
 
 
 def _voc_tips(image: Path) -> tuple[frozenset[str], Tips, None]:

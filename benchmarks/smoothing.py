@@ -1,0 +1,129 @@
+"""Chooses the smoothing of predicted events, by corrupting CholecT45's labels at the models' error rates.
+
+The rates come from the validation operation, with a relation model that has not seen it. The setting is chosen on
+half of the operations, and reported on the other half.
+"""
+
+import itertools
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from graphkb import cholec
+from graphkb.cholec import Triplet
+from graphkb.events import PREDICTIONS, Clock, Smoothing
+from graphkb.ingest.formats.cholect45 import read_triplets
+from graphkb.ingest.training_data import relation_data
+from graphkb.models import checkpoint, splits
+from graphkb.models.detector.decode import INSTRUMENT_SLOTS
+from graphkb.models.detector.evaluate import detect
+from graphkb.models.detector.network import Detector
+from graphkb.models.relations import train
+from graphkb.models.relations.network import instrument_features
+
+from harness import data_folder
+
+CHOICES = [Smoothing(*values) for values in itertools.product((3, 5, 7, 9, 13), (0.3, 0.4, 0.5, 0.6), (2, 3, 4, 5))]
+BURSTS = (1, 2)  # mean seconds that an error lasts: neighbouring frames look alike, and so fail alike
+REPEATS = 3
+
+
+class Rates(NamedTuple):
+    miss: float
+    false_alarm: float  # for presence, in any frame; for an action, in a frame that shows its instrument
+
+
+def measure_rates() -> dict[str, Rates]:
+    examples, _, common = relation_data(data_folder())
+    detector = Detector.load(checkpoint.model_folder("fast"))
+    held_out = [example for example in examples if splits.split_of(example.operation) == "validation"]
+    rest = [example for example in examples if splits.split_of(example.operation) == "train"]
+    relations = train.fit(detector, train.extract(detector, rest, views=2), common)
+    card, predicted = detector.card, []
+    for maps, found in detect(detector, [example.image for example in held_out]):
+        boxes, scores, classes = (part[:, :INSTRUMENT_SLOTS] for part in found)
+        with torch.no_grad():
+            outcomes = relations(instrument_features(maps, boxes), classes).argmax(-1)
+        for frame in zip(scores.tolist(), classes.tolist(), outcomes.tolist(), strict=True):
+            predicted.append(
+                {
+                    Triplet(*relations.card.triplets[outcome - 1]) if outcome else Triplet(card.classes[index])
+                    for score, index, outcome in zip(*frame, strict=True)
+                    if score >= card.thresholds[card.classes[index]]
+                }
+            )
+    presence, action = Counter[tuple[bool, bool]](), Counter[tuple[bool, bool]]()
+    for example, ours in zip(held_out, predicted, strict=True):
+        shown, seen = ({triplet.instrument for triplet in side} for side in (example.triplets, ours))
+        presence.update((name in shown, name in seen) for name in cholec.INSTRUMENTS)
+        action.update((t in example.triplets, t in ours) for t in cholec.TRIPLETS if t.verb and t.instrument in shown)
+    return {
+        kind: Rates(
+            *(counts[truth, not truth] / (counts[truth, True] + counts[truth, False]) for truth in (True, False))
+        )
+        for kind, counts in (("presence", presence), ("action", action))
+    }
+
+
+def corrupt(
+    random: np.random.Generator, truth: np.ndarray, possible: np.ndarray, rates: Rates, burst: int
+) -> np.ndarray:
+    blocks = np.cumsum(random.random(len(truth)) < 1 / burst)
+    draws = random.random(len(truth) + 1)[blocks]
+    return np.where(truth, draws >= rates.miss, possible & (draws < rates.false_alarm))
+
+
+def errors(cases: list[tuple[np.ndarray, np.ndarray]], smoothing: Smoothing | None) -> dict[str, float]:
+    first, duration, lost, invented = [], [], [], []
+    for truth, noisy in cases:
+        starts = np.arange(len(truth), dtype=float)
+        found = Clock(starts, starts + 1).smooth(noisy, smoothing) if smoothing else noisy
+        if not truth.any():
+            invented.append(found.any())
+            continue
+        lost.append(not found.any())
+        duration.append(abs(found.sum() / truth.sum() - 1))
+        first.append(abs(found.argmax() - truth.argmax()) if found.any() else np.inf)
+    return {
+        "first appearance, median error (s)": np.median(first),
+        "first appearance, share off by over 5 s": np.mean(np.greater(first, 5)),
+        "duration, median relative error": np.median(duration),
+        "share never found": np.mean(lost),
+        "share of absent ones invented": np.mean(invented) if invented else 0,
+    }
+
+
+def main() -> None:
+    rates, random = measure_rates(), np.random.default_rng(0)
+    print(rates)
+    halves: list[dict[str, list]] = [{"presence": [], "action": []} for _ in range(2)]
+    for number, path in enumerate(sorted((data_folder() / "cholect45/triplet").glob("*.txt"))):
+        rows = [triplets for _, triplets in read_triplets(path)]
+        shown = {
+            name: np.array([any(t.instrument == name for t in row) for row in rows]) for name in cholec.INSTRUMENTS
+        }
+        facts = [("presence", truth, np.ones_like(truth)) for truth in shown.values()]
+        facts += [
+            ("action", np.array([t in row for row in rows]), shown[t.instrument]) for t in cholec.TRIPLETS if t.verb
+        ]
+        for (kind, truth, possible), burst, _ in itertools.product(facts, BURSTS, range(REPEATS)):
+            halves[number % 2][kind].append((truth, corrupt(random, truth, possible, rates[kind], burst)))
+
+    def cost(kind: str, smoothing: Smoothing) -> float:
+        _, off, duration, _, invented = errors(halves[0][kind], smoothing).values()
+        return off + duration + invented
+
+    for kind in rates:
+        best = min(CHOICES, key=lambda smoothing: cost(kind, smoothing))
+        print(f"\n{kind}: the best is {best}")
+        for name, smoothing in (("unsmoothed", None), ("best", best), ("shipped", PREDICTIONS)):
+            print(
+                f"  {name}:",
+                {what: round(float(value), 3) for what, value in errors(halves[1][kind], smoothing).items()},
+            )
+
+
+if __name__ == "__main__":
+    main()

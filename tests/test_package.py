@@ -1,0 +1,46 @@
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from support import ROOT, cli
+
+FOLDERS = ("graphkb", "models", "ingest", "gql")  # each may import only those before it
+FRONTS = ("graphkb/api.py", "graphkb/cli/")
+
+
+def test_imports_point_one_way():
+    for position, folder in enumerate(FOLDERS):
+        forbidden = [f"graphkb.{later}" for later in FOLDERS[position + 1 :]]
+        if folder != "models":  # only it switches their reporting off first
+            forbidden += ["torch", "ultralytics", "openvino", "timm"]
+        for path in (ROOT / folder).rglob("*.py"):
+            if not path.relative_to(ROOT).as_posix().startswith(FRONTS):
+                for node in ast.walk(ast.parse(path.read_text())):
+                    if isinstance(node, ast.Import | ast.ImportFrom):
+                        names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
+                        assert not [name for name in names if name.startswith(tuple(forbidden))], path
+
+
+def test_the_wheel_has_every_file_under_one_name(tmp_path):
+    source = tmp_path / "source"
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    expected = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = f"import setuptools.build_meta as backend; backend.build_wheel({str(tmp_path)!r})"
+    subprocess.run([sys.executable, "-P", "-c", build], cwd=source, check=True, capture_output=True)
+    names = {name for name in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist() if ".dist-info" not in name}
+    assert names == {name if name.startswith("graphkb/") else f"graphkb/{name}" for name in expected}
+
+
+def test_every_command_and_setting_is_documented():
+    manual = "".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    commands = re.findall(r"^  (\w+)", cli("--help").stdout.partition("Commands:")[2], re.MULTILINE)
+    code = "".join(path.read_text() for folder in FOLDERS for path in (ROOT / folder).rglob("*.py"))
+    wanted = [f"graphkb {command}" for command in commands] + re.findall(r'"(GRAPHKB_\w+)"', code)
+    assert len(commands) > 10
+    assert [item for item in wanted if item not in manual] == []
