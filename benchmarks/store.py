@@ -38,7 +38,10 @@ FRAME_QUESTIONS = [
 ]
 COHORT_QUESTIONS = ["median and IQR of time to first clip", "top 10 cases by coagulation time on the liver"]
 SEARCH = "query($pattern: [Fact!]!) { search(pattern: $pattern) { nodes { video start end } } }"
-ASK = "query($q: String!, $video: ID, $time: Float) { ask(question: $q, video: $video, time: $time) { answer confidence } }"
+ASK = (
+    "query($q: String!, $video: ID, $time: Float) { ask(question: $q, "
+    "video: $video, time: $time) { answer confidence } }"
+)
 
 
 def moment(chance: random.Random, videos: int) -> dict[str, Any]:
@@ -64,7 +67,8 @@ REQUESTS: dict[str, tuple[int, str, Variables]] = {
     ),
     "a statistic by phase": (
         100,
-        "query($a: Activity) { statistics(activity: $a, groupByPhase: true) { groups { key denominator median iqr } } }",
+        "query($a: Activity) { statistics(activity: $a, groupByPhase: "
+        "true) { groups { key denominator median iqr } } }",
         lambda chance, _: {"a": chance.choice(ACTIVITIES)},
     ),
     "a cohort question": (60, ASK, lambda chance, _: {"q": chance.choice(COHORT_QUESTIONS)}),
@@ -157,7 +161,10 @@ def load_test(folder: Path, videos: int, duration: float = 60) -> None:
     for length in lengths:
         lines = (json.dumps(to_record(run, scene)) for scene in cohort.operation(length)[:length])
         (folder / f"{length}.jsonl").write_text("\n".join(lines))
-    whole = '{ video(id: "busy") { run { frameCount frames(first: 1000) { nodes { objects(kind: INSTRUMENT) { id } } } } } }'
+    whole = (
+        '{ video(id: "busy") { run { frameCount frames(first: 1000) { '
+        "nodes { objects(kind: INSTRUMENT) { id } } } } } }"
+    )
 
     def import_one(turn: int) -> None:
         subprocess.run(
@@ -190,7 +197,8 @@ def load_test(folder: Path, videos: int, duration: float = 60) -> None:
             import_one(imports := imports + 1)
         requests, errors, partial = map(sum, zip(*(reader.result() for reader in readers), strict=True))
     print(
-        f"\n32 clients for {duration:g} s during {imports} imports: {requests} requests, {errors} errors, {partial} partial runs"
+        f"\n32 clients for {duration:g} s during {imports} imports: {requests} "
+        f"requests, {errors} errors, {partial} partial runs"
     )
 
 

@@ -69,7 +69,10 @@ def test_added_functions_are_refused_however_they_are_spelt(call):
 
 
 def test_values_and_keywords_in_text(kb):
-    query = "MATCH p = (v:Video {id: $id})-[r:CURRENT]->() RETURN v, r, p, 'CREATE' AS word, 0.0 / 0 AS nan, date('2020-01-02') AS d"
+    query = (
+        "MATCH p = (v:Video {id: $id})-[r:CURRENT]->() RETURN v, r, p, "
+        "'CREATE' AS word, 0.0 / 0 AS nan, date('2020-01-02') AS d"
+    )
     (row,) = kb.cypher(query, {"id": "A2"}).rows
     assert (row["v"]["labels"], row["r"]["type"], len(row["p"]["nodes"])) == (["Video"], "CURRENT", 2)
     assert (row["word"], row["nan"], row["d"]) == ("CREATE", "nan", "2020-01-02")

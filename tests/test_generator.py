@@ -64,7 +64,7 @@ def test_balancing_lowers_the_share_of_the_commonest_answer():
 
     def majority(balance):
         generator = Generator(0, balance)
-        asked = [q for _ in range(100) for q in generator.questions(RUN, graph) if q.template.id == "single_and_exist"]
+        asked = [q for _ in range(500) for q in generator.questions(RUN, graph) if q.template.id == "single_and_exist"]
         return max(Counter(question.answer for question in asked).values()) / len(asked)
 
     assert majority(True) < 0.58 < majority(False)

@@ -83,7 +83,10 @@ def test_a_frame(query):
 )
 def test_pages(query, opening, field, expected):
     nested = opening.count("{ ") > 1
-    text = f"query($after: String) {opening} first: 2, after: $after) {{ nodes {{ {field} }} pageInfo {{ hasNextPage endCursor }} }} }}"
+    text = (
+        f"query($after: String) {opening} first: 2, after: $after) {{ nodes {{ {field} "
+        f"}} pageInfo {{ hasNextPage endCursor }} }} }}"
+    )
     found, info = [], {"hasNextPage": True, "endCursor": None}
     while info["hasNextPage"]:
         page = query(text + "}" * nested, after=info["endCursor"])
@@ -98,17 +101,24 @@ DUCT = '{subject: "hook", predicate: "dissect", object: "duct"}'
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (f'pattern: [{DUCT}, {{subject: "grasper", predicate: "left_of", object: "GB"}}]', [("A1", 2, 5), ("A1", 6, 9)]),
+        (
+            f'pattern: [{DUCT}, {{subject: "grasper", predicate: "left_of", object: "GB"}}]',
+            [("A1", 2, 5), ("A1", 6, 9)],
+        ),
         (f'pattern: [{DUCT}, {{subject: "grasper", predicate: "right_of", object: "GB"}}]', []),
         (f"pattern: [{DUCT}], gap: 1", [("A1", 2, 9)]),
         (f"pattern: [{DUCT}], minLength: 4", []),
         (f'pattern: [{DUCT}], cohort: {{source: "model"}}, minScore: 0.5', [("A1", 2, 12)]),
         (f'pattern: [{DUCT}], cohort: {{source: "model"}}, minScore: 0.7', []),
         ('pattern: [{subject: "hook"}], phase: "ClippingCutting"', [("A10", 5, 6)]),
-        ('pattern: [{subjectTag: "x", object: "gallbladder"}, {subjectTag: "x", predicate: "right of", object: "gallbladder"}]', [("A2", 0, 10)]),
+        (
+            'pattern: [{subjectTag: "x", object: "gallbladder"}, {subjectTag: "x", '
+            'predicate: "right of", object: "gallbladder"}]',
+            [("A2", 0, 10)],
+        ),
         ('pattern: [{subject: "hook", subjectTag: "x"}, {subject: "hook", subjectTag: "y"}]', []),
     ],
-)  # fmt: skip
+)
 def test_search(query, arguments, expected):
     assert values(query(f"{{ search({arguments}) {{ nodes {{ video start end }} }} }}")["nodes"]) == expected
 
@@ -136,11 +146,17 @@ def test_order(query, arguments, expected):
     [
         ('activity: {subject: "hook"}', [(None, 3, 3, 6, 4)]),
         ('activity: {verb: "clip"}, measure: FIRST', [(None, 3, 2, 8, 2)]),
-        ('activity: {subject: "scissors"}, groupBy: "level"', [("attending", 1, 0, 0, 0), ("resident", 2, 2, 1.5, 0.5)]),
-        ('activity: {subject: "hook"}, groupByPhase: true, measure: EPISODES', [("calot_triangle_dissection", 3, 3, 1, 0.5), ("clipping_cutting", 3, 1, 0, 0.5)]),
+        (
+            'activity: {subject: "scissors"}, groupBy: "level"',
+            [("attending", 1, 0, 0, 0), ("resident", 2, 2, 1.5, 0.5)],
+        ),
+        (
+            'activity: {subject: "hook"}, groupByPhase: true, measure: EPISODES',
+            [("calot_triangle_dissection", 3, 3, 1, 0.5), ("clipping_cutting", 3, 1, 0, 0.5)],
+        ),
         ('phase: "calot", cohort: {metadata: [{field: "level", equals: "RESIDENT"}]}', [(None, 2, 2, 12, 2)]),
     ],
-)  # fmt: skip
+)
 def test_statistics(query, arguments, expected):
     result = query(f"{{ statistics({arguments}) {{ csv groups {{ key denominator count median iqr }} }} }}")
     assert values(result["groups"]) == expected
@@ -149,7 +165,8 @@ def test_statistics(query, arguments, expected):
 
 def test_disagreements_stay_in_shared_time(query):
     found = query(
-        '{ video(id: "A1") { disagreements { subject verb seconds modelOnly { start end } labelsOnly { start end } } } }'
+        '{ video(id: "A1") { disagreements { subject verb seconds '
+        "modelOnly { start end } labelsOnly { start end } } } }"
     )
     by_fact = {(item["subject"], item["verb"]): item for item in found["disagreements"]}
     assert values(by_fact["hook", "dissect"]["modelOnly"]) == [(5, 6), (9, 12)]
@@ -213,7 +230,10 @@ def test_many_videos_cost_no_more_queries_than_one(kb, monkeypatch):
         kb.store.connection, "read", lambda text, **values: statements.append(text) or read(text, **values)
     )
     client, counts = TestClient(create_app(kb), "http://localhost"), []
-    fields = "frames { nodes { objects { name } } } events { nodes { start } } tracks { nodes { id } } frame(time: 1) { time } disagreements { seconds }"
+    fields = (
+        "frames { nodes { objects { name } } } events { nodes { start } } "
+        "tracks { nodes { id } } frame(time: 1) { time } disagreements { seconds }"
+    )
     for first in (1, 1, 3):
         statements.clear()
         assert (

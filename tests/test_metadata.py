@@ -16,13 +16,28 @@ EXPECTED = {
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("video,site,bmi,acute,date,code\nVID01,{0},27.5,true,2026-03-14,007\nVID02,{0},,false,2026-04-02,012\n", "utf-8"),
-        ("Cases\r\n;;\r\nVideo ID;Site;BMI;Acute;Date;Code\r\nVID01;{0};27,5;Yes;14.03.2026;007\r\n;;\r\nVID02;{1};n/a;no;02.04.2026;012", "cp1252"),
-        ("SITE\tCase\tBMI\tacute\tdate\tcode\n{0}\t VID01.mp4\t27.5\tY\t3/14/2026\t007\n{0} \tVID02\t-\tN\t4/2/2026\t012", "utf-16"),
-        ('sep=,\n"id","site","bmi","acute","date","code",,\nVID01, "{0}","27,5",YES,14 Mar 2026,007,,\nVID02,{0},NA,NO,"April 2, 2026",012', "utf-8-sig"),
+        (
+            "video,site,bmi,acute,date,code\nVID01,{0},27.5,true,2026-03-14,007\nVID02,{0},,false,2026-04-02,012\n",
+            "utf-8",
+        ),
+        (
+            "Cases\r\n;;\r\nVideo ID;Site;BMI;Acute;Date;Code\r\n"
+            "VID01;{0};27,5;Yes;14.03.2026;007\r\n;;\r\nVID02;{1};n/a;no;02.04.2026;012",
+            "cp1252",
+        ),
+        (
+            "SITE\tCase\tBMI\tacute\tdate\tcode\n{0}\t VID01.mp4\t27.5\tY\t3/14/2026\t007\n{0} "
+            "\tVID02\t-\tN\t4/2/2026\t012",
+            "utf-16",
+        ),
+        (
+            'sep=,\n"id","site","bmi","acute","date","code",,\nVID01, '
+            '"{0}","27,5",YES,14 Mar 2026,007,,\nVID02,{0},NA,NO,"April 2, 2026",012',
+            "utf-8-sig",
+        ),
     ],
     ids=["clean", "european", "tabs", "quoted"],
-)  # fmt: skip
+)
 def test_csv_as_people_save_it(tmp_path, text, encoding):
     (tmp_path / "cases.csv").write_bytes(text.format(NAME, NAME.lower()).encode(encoding))
     assert read_metadata(tmp_path / "cases.csv") == EXPECTED

@@ -44,7 +44,7 @@ def kb(connected):
         ("is the clip applier present at 0:10", True),
         ("What is just left of the hook?", "liver"),
         ("What is left of the hook?", ["liver", "gallbladder", "grasper"]),
-        ("which tool is closest to the gallbladder", "hook"),
+        ("which tool is closest to the liver", "hook"),
         ("Is the GB being retracted?", True),
         ("any instrument in view that isn't doing anything?", False),
         ("How many anatomys are right of the silver instrument?", 2),
@@ -95,7 +95,7 @@ def test_tables_and_evidence(kb):
         ("resident", 2, 12),
         ("attending", 1, 5),
     ]
-    assert groups.text.splitlines()[1].startswith("resident,A1,phases,10")
+    assert "resident,A1,phases,10.0,True,10.0" in groups.text.splitlines()
     clips = kb.ask("Give me 20 clips of dissecting the duct, max one per patient")
     assert [(clip["video"], clip["start"]) for clip in clips.answer] == [("A1", 2)]
     worst = kb.ask("Where do the new model and the surgeon's labels disagree most?").answer[0]

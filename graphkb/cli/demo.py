@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 import graphkb
 from graphkb.cli.output import note, progress_bar, show
+
+if TYPE_CHECKING:
+    from graphkb.scene import SceneGraph
 
 app = typer.Typer()
 
@@ -34,11 +37,7 @@ def demo(
         with progress_bar() as progress:
             run = kb.ingest(video, video_id, progress=progress)[0]
         show(f"Stored {run.frames} frames of {run.video}.\n")
-        # The frame whose instruments and actions the models are surest of.
-        scene = max(
-            kb.scenes(run.video, MODEL),
-            key=lambda scene: sum(edge.score * scene.objects[edge.subject].score for edge in scene.actions),
-        )
+        scene = max(kb.scenes(run.video, MODEL), key=_clarity)
         tools = sorted((item for item in scene.objects if item.kind == "instrument"), key=lambda item: -item.score)
         names, at = list(dict.fromkeys(tool.name.replace("_", " ") for tool in tools)), f"at {format_time(scene.time)}"
         questions = [f"Which tools are present {at}?", f"Which anatomical structures are present {at}?"]
@@ -56,3 +55,9 @@ def demo(
 
         serve("127.0.0.1", 8000, or_any_port=True)
     note("Neo4j stays up for the next command. `graphkb db stop` ends it.")
+
+
+def _clarity(scene: "SceneGraph") -> float:
+    """Sure instruments with sure actions count for a frame, and doubtful instruments count against it."""
+    tools = sum(item.score - 0.5 for item in scene.objects if item.kind == "instrument")
+    return tools + sum(edge.score * scene.objects[edge.subject].score for edge in scene.actions) / 2

@@ -30,12 +30,13 @@ def train_detector(
     batch: Annotated[int, Option(min=2)] = 24,
     seed: Annotated[int, Option(min=0)] = 0,
     pretrained: Annotated[bool, Option(help="Start from the backbone's published weights.")] = True,
+    start_from: Annotated[str | None, Option(help="Go on from a trained model: fast, or a folder.")] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
     from graphkb.models.detector import evaluate, train
 
-    train.train(data, output, train.Recipe(backbone, images, batch, seed, pretrained), device)
+    train.train(data, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from), device)
     evaluate.choose_thresholds(output, data)
     show(f"Wrote the detector to {output}. Next: graphkb train relations {data} --output {output}")
 

@@ -9,10 +9,12 @@ from ultralytics.utils.tal import dist2bbox, make_anchors
 
 from graphkb.models.detector.network import BOX_STRIDES, Detector, Maps
 
-INSTRUMENT_SLOTS = 8
-_CANDIDATES = 64
+INSTRUMENT_SLOTS = 10
+_CANDIDATES = 128
 _SAME_OBJECT_IOU = 0.45
 _SAME_OBJECT_COVER = 0.8
+_SECOND_NAME = 0.15  # of its score
+_MASK_EDGE = 0.35  # of the peak
 
 
 class Detections(NamedTuple):
@@ -61,28 +63,30 @@ def _anchor_boxes(detector: Detector, maps: Maps) -> Tensor:
 
 
 def _distinct_instruments(boxes: Tensor, scores: Tensor) -> Detections:
-    """Matrix NMS across classes, so that one instrument never gets two names."""
-    best, classes = scores.max(1)
-    best, anchors = best.topk(_CANDIDATES)
-    boxes, classes = _take(boxes, anchors), classes.gather(1, anchors)
+    """Matrix NMS. A second name for one instrument is kept, but with a score under the default thresholds."""
+    best, candidates = scores.flatten(1).topk(_CANDIDATES)
+    anchors = scores.shape[2]
+    boxes, classes = _take(boxes, candidates % anchors), candidates // anchors
     iou, cover = overlaps(boxes, boxes)
-    same_class = classes[:, :, None] == classes[:, None]
-    same = ((iou > _SAME_OBJECT_IOU) | ((cover > _SAME_OBJECT_COVER) & same_class)).float()
     rank = torch.arange(_CANDIDATES, device=boxes.device)
-    beaten = (same * (rank[:, None] < rank).float()).amax(1)
-    kept, slots = (best * (1 - beaten)).topk(INSTRUMENT_SLOTS)
+    is_better = rank[:, None] < rank
+    overlapping = (iou > _SAME_OBJECT_IOU) & is_better
+    repeated = (overlapping | ((cover > _SAME_OBJECT_COVER) & is_better)) & (classes[:, :, None] == classes[:, None])
+    penalty = torch.maximum(repeated.float(), (1 - _SECOND_NAME) * overlapping.float()).amax(1)
+    kept, slots = (best * (1 - penalty)).topk(INSTRUMENT_SLOTS)
     return Detections(_take(boxes, slots), kept, classes.gather(1, slots))
 
 
 def _mask_boxes(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """A box round each smoothed mask at half its peak, and the peak as its score."""
+    """A box round each smoothed mask. Its score is the mean of the mask's core, since the peak is nearly always 1."""
     smooth = functional.avg_pool2d(logits.sigmoid(), 3, 1, 1, count_include_pad=False)
     peak = smooth.amax((2, 3))
     edges = []
     for profile in (smooth.amax(2), smooth.amax(3)):
         cells = profile.shape[-1]
-        inside = (profile >= peak[..., None] / 2).float()
+        inside = (profile >= _MASK_EDGE * peak[..., None]).float()
         reach = torch.arange(1, cells + 1, device=logits.device) / cells
         edges.append((1 - (inside * reach.flip(0)).amax(-1), (inside * reach).amax(-1)))
     (left, right), (top, bottom) = edges
-    return torch.stack([left, top, right, bottom], -1), peak
+    core = (smooth >= peak[..., None, None] / 2).float()
+    return torch.stack([left, top, right, bottom], -1), (smooth * core).sum((2, 3)) / core.sum((2, 3))

@@ -18,6 +18,7 @@ from graphkb.models.metrics import ClassScore, Matches
 from graphkb.models.splits import Split
 
 _BATCH = 16
+_ORGAN_THRESHOLD, _LOWEST_THRESHOLD = 0.5, 0.25
 LOWEST_SCORE = 0.001
 
 
@@ -43,10 +44,15 @@ def evaluate(folder: Path, data: Path, split: Split) -> Report:
 
 
 def choose_thresholds(folder: Path, data: Path) -> None:
-    """Store one threshold for each group: the validation data is too small to choose one for each class."""
+    """One threshold for each group, since the validation data is too small to choose one for each class.
+
+    It has hardly a frame without its anatomy, so it cannot show false sightings: hence the two constants.
+    """
     detector = Detector.load(folder)
     matches, card = _match(detector, datasets.load(data, "validation")), detector.card
-    card.thresholds = {name: matches.best_threshold(names) for names in _groups(card).values() for name in names}
+    card.thresholds = dict.fromkeys(card.organs, _ORGAN_THRESHOLD)
+    for names in (card.instruments, card.structures):
+        card.thresholds |= dict.fromkeys(names, max(matches.best_threshold(names), _LOWEST_THRESHOLD))
     checkpoint.save(detector, card, folder / checkpoint.DETECTOR_FILE)
 
 

@@ -33,16 +33,20 @@ class Recipe:
     batch: int = 24
     seed: int = 0
     pretrained: bool = True
+    start_from: str | None = None  # a trained model, whose backbone is then used
 
 
 def train(data: Path, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
     """Train, or carry on from the checkpoint in output, and return the averaged network."""
     device = choose_device(device)
     torch.manual_seed(recipe.seed)
-    card = datasets.new_card(recipe.backbone)
-    detector = Detector(card, recipe.pretrained).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    samples = datasets.load(data, "train")
-    card.training_operations = sorted({sample.operation for sample in samples})
+    if recipe.start_from:
+        detector = Detector.load(checkpoint.model_folder(recipe.start_from))
+    else:
+        detector = Detector(datasets.new_card(recipe.backbone), recipe.pretrained)
+    detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    card, samples = detector.card, datasets.load(data, "train")
+    card.training_operations = sorted({*card.training_operations, *(sample.operation for sample in samples)})
     samples += datasets.drawn(min(_DRAWN_FRAMES, recipe.images))
     steps = math.ceil(recipe.images / recipe.batch)
     optimiser = _optimiser(detector)

@@ -21,7 +21,7 @@ from graphkb.models.relations.network import RelationModel, instrument_features
 log = logging.getLogger(__name__)
 _DRAWN_FRAMES = 60
 _IMPOSSIBLE = -100.0
-_STEPS, _BATCH, _RATE, _DECAY = 600, 256, 1e-3, 10.0
+_STEPS, _BATCH, _RATE, _DECAY = 400, 256, 1e-3, 60.0
 
 
 @dataclass
