@@ -14,14 +14,14 @@ from graphkb.analysis.disagreement import Disagreement, disagreements
 from graphkb.analysis.order import OrderedCase, order_in_time
 from graphkb.analysis.search import Search
 from graphkb.analysis.statistics import Statistics, cohort_statistics
-from graphkb.errors import InputError
+from graphkb.errors import InputError, NotFoundError
 from graphkb.qa import ask as asking
 from graphkb.qa.answer import Answer
 from graphkb.records import Event, Run, Track, Video
 from graphkb.scene import SceneGraph
 from graphkb.store import console
 from graphkb.store.store import Store
-from graphkb.times import parse_time
+from graphkb.times import format_time, parse_time
 
 if TYPE_CHECKING:
     from graphkb.ingest.importing import Imported
@@ -129,7 +129,11 @@ class KnowledgeBase:
 
         scene = self.frame(video, time, source) if overlay else None
         opened = media.reopen(self.store.media, self.store.snapshot().video(video))
-        return encode(opened.picture(scene.time if scene else parse_time(time)), scene, format)
+        seconds = scene.time if scene else parse_time(time)
+        try:
+            return encode(opened.picture(seconds), scene, format)
+        except InputError as error:  # its message may name the file
+            raise NotFoundError(f"{video} has no picture at {format_time(seconds)}.") from error
 
     def ask(
         self,

@@ -1,6 +1,7 @@
 """What the store holds about an operation, apart from its frames."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -21,7 +22,8 @@ _LONGEST_ID = 200
 
 def video_key(video_id: str) -> str:
     """What makes two ids the same operation: Cholec80's video07 is CholecT50's VID07, in any letter case."""
-    key = video_id.strip().casefold()
+    # macOS writes accents in file names as two characters.
+    key = unicodedata.normalize("NFKC", video_id).strip().casefold()
     if not key or len(key) > _LONGEST_ID or not key.isprintable():
         raise InputError(f"A video id is 1 to {_LONGEST_ID} printable characters, not {video_id[:40]!r}.")
     return re.sub(r"^vid(?:eo)?0*(\d+)$", r"vid\1", key)

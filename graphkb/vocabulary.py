@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -20,7 +21,7 @@ COLOURS: dict[str, str] = {name: entry["colour"] for name, entry in OBJECTS.item
 
 @lru_cache(4096)
 def snake_case(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
 def spellings(name: str, entry: dict[str, Any]) -> list[str]:

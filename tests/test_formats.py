@@ -107,8 +107,9 @@ def test_both_forms_of_phase_file_agree(kb, tmp_path):
     kb.import_files("cholec80-phases", tmp_path)
     expected = [Phase("preparation", 0, 2), Phase("calot_triangle_dissection", 2, 3)]
     assert [(video.id, video.phases) for video in kb.videos()] == [("VID01", expected), ("VID02", expected)]
-    with pytest.raises(InputError, match="line 2: 'Lunch' is not a phase"):
-        kb.import_files("cholec80-phases", write(tmp_path / "x.txt", "0\t0\n25\tLunch"))
+    for first_row in ("0\tLunch", "\tPreparation", "#REF!\t0"):
+        with pytest.raises(InputError, match=r"line 2: '.*' is not a"):
+            kb.import_files("cholec80-phases", write(tmp_path / "x.txt", f"Frame\tPhase\n{first_row}\n25\t0"))
 
 
 def test_one_operation_joins_in_any_order(kb, tmp_path):

@@ -61,7 +61,8 @@ def test_the_documented_queries_run(query):
 
 def test_a_frame(query):
     frame = query("""{ frame(video: "a1", time: 3.5) { source time picture
-        objects(kind: INSTRUMENT) { id name box } relations(kind: ACTION) { subject { name } predicate object { name box } } } }""")
+        objects(kind: INSTRUMENT) { id name box }
+        relations(kind: ACTION) { subject { name } predicate object { name box } } } }""")
     assert (frame["source"], frame["time"], frame["picture"]) == ("labels", 3, None)
     assert values(frame["objects"]) == [(2, "grasper", [0.05, 0.1, 0.25, 0.3]), (3, "hook", [0.7, 0.4, 0.9, 0.6])]
     assert values(frame["relations"])[1] == ({"name": "hook"}, "dissect", {"name": "cystic_duct", "box": None})

@@ -43,6 +43,14 @@ def test_csv_as_people_save_it(tmp_path, text, encoding):
     assert read_metadata(tmp_path / "cases.csv") == EXPECTED
 
 
+def test_totals_footnotes_errors_and_bare_date_numbers(tmp_path):
+    (tmp_path / "cases.csv").write_text("video,bmi,date\na,#DIV/0!,46095\nb,30,2026-03-15\nTotal,30,\n* audited,,")
+    assert read_metadata(tmp_path / "cases.csv") == {
+        "a": {"date": "2026-03-14"},
+        "b": {"bmi": 30, "date": "2026-03-15"},
+    }
+
+
 def test_xlsx_with_a_cover_sheet_a_title_and_merged_cells(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])

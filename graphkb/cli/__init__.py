@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -29,6 +30,8 @@ class _Messages(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id need not fit the terminal's encoding
     logger = logging.getLogger("graphkb")
     logger.addHandler(_Messages())
     logger.setLevel(logging.INFO)

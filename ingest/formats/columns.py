@@ -1,9 +1,11 @@
 """One type for a spreadsheet column, however its cells were typed: yes or no, numbers, dates or text."""
 
+import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from dateutil import parser
 from graphkb.errors import InputError
 from graphkb.records import MetadataValue
 
+log = logging.getLogger(__name__)
 _MISSING = {"na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"}
+_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}(st|nd|rd|th)?[ -][a-z]{3,9}[ ,-]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})"
@@ -26,6 +30,8 @@ def typed_column(path: Path, field: str, filled: list[tuple[int, Any]]) -> dict[
     """Each line's value. Missing ones are left out, and an ambiguous spelling is an error."""
     cells = {line: " ".join(cell.split()) if isinstance(cell, str) else cell for line, cell in filled}
     cells = {line: cell for line, cell in cells.items() if str(cell).lower() not in _MISSING}
+    if "date" in field.split("_"):
+        cells = {line: _from_serial(cell) for line, cell in cells.items()}
     if all(str(cell).lower() in _BOOLEANS for cell in cells.values()):
         return {line: _BOOLEANS[str(cell).lower()] for line, cell in cells.items()}
     ways: list[tuple[list[Callable[[Any], MetadataValue]], str]] = [
@@ -45,9 +51,20 @@ def typed_column(path: Path, field: str, filled: list[tuple[int, Any]]) -> dict[
                         f"Write the column {advice}."
                     )
             return readings[0]
+    words = [line for line, cell in cells.items() if _read_all({line: cell}, ways[0][0][0]) is None]
+    if 0 < len(words) < len(cells) / 2:
+        log.warning(
+            "%s, line %d: '%s' is not a number, so all of %s is kept as text.", path, words[0], cells[words[0]], field
+        )
     # Resident and resident are one group, under their commonest spelling.
     spellings = {text.casefold(): text for text, _ in reversed(Counter(map(str, cells.values())).most_common())}
     return {line: spellings[str(cell).casefold()] for line, cell in cells.items()}
+
+
+def _from_serial(cell: Any) -> Any:
+    """A date that lost its format in a spreadsheet is a count of days."""
+    is_serial = re.fullmatch(r"[1-6]\d{4}", str(cell))
+    return (date(1899, 12, 30) + timedelta(int(cell))).isoformat() if is_serial else cell
 
 
 def _read_all(cells: Cells, read: Callable[[Any], MetadataValue]) -> dict[int, MetadataValue] | None:
@@ -59,7 +76,7 @@ def _read_all(cells: Cells, read: Callable[[Any], MetadataValue]) -> dict[int, M
 
 def _number(cell: Any, point: str, group: str) -> int | float:
     if isinstance(cell, str):
-        text = cell.replace("\N{MINUS SIGN}", "-")
+        text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
         # A leading zero or a very long run of digits marks a code, not a quantity.
         whole = rf"(0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}([{group} ']\d{{3}}){{1,4}})"
         if not re.fullmatch(rf"[-+]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][-+]\d\d?)?", text):

@@ -19,6 +19,7 @@ from graphkb.vocabulary import snake_case
 
 Row = tuple[int, list[Any]]  # with its line number
 _ID_HEADERS = "video videoid videoname vid id caseid case operation operationid filename file".split()
+_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "median"}
 _TITLE_ROWS = 50
 _MOST_ROWS, _MOST_COLUMNS, _LARGEST = 100_000, 500, 100 * 2**20
 
@@ -33,6 +34,8 @@ def import_metadata(request: Request) -> None:
 
 def read_metadata(path: Path, id_column: str | None = None) -> dict[str, dict[str, MetadataValue]]:
     header, id_position, rows = _find_table(path, id_column)
+    # A footnote has nothing beside its first cell, and a row of totals is not a case.
+    rows = [row for row in rows if any(map(_text, row[1][1:])) and snake_case(_text(row[1][0])) not in _SUMMARIES]
     ids: dict[str, str] = {}
     for line, cells in rows:
         with located(path, f"line {line}"):
@@ -41,6 +44,8 @@ def read_metadata(path: Path, id_column: str | None = None) -> dict[str, dict[st
             cells += [None] * (len(header) - len(cells))
             if not (name := _video_id(cells[id_position])):
                 raise ValueError(f"its {header[id_position]} is empty")
+            if not name.isprintable():
+                raise ValueError(f"its {header[id_position]} holds a character that cannot be printed")
         cells[id_position] = ids.setdefault(video_key(name), name)
     cases: dict[str, dict[str, MetadataValue]] = {name: {} for name in ids.values()}
     for position, field in enumerate(header):

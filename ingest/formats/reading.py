@@ -66,6 +66,8 @@ def located(path: Path, place: str = "") -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"{where}: {error} is missing.") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{where}: this is not valid JSON ({error}).") from error
     except ValueError as error:
         raise InputError(f"{where}: {str(error).rstrip('.')}.") from error
     except (TypeError, AttributeError, IndexError, OverflowError) as error:
@@ -97,15 +99,14 @@ def read_json(path: Path) -> Any:
 def numbered_rows(path: Path, is_data: Callable[[list[str]], bool]) -> Iterator[tuple[str, int, list[str]]]:
     """The place, frame number and other cells of each row, in frame order, whatever the separator.
 
-    Titles and headers above the first row are skipped, unless is_data says that one is a row with a bad number.
+    Comments, and titles above the first row, are skipped, unless is_data says that one is a row with a bad number.
     """
     rows: dict[int, tuple[str, list[str]]] = {}
     for number, line in read_lines(path):
         cells = [cell for cell in re.split(r"""[\s,;|"']+""", line) if cell]
-        if not cells or cells[0].startswith("#"):
-            continue
-        is_numbered = re.fullmatch(r"\d{1,9}(\.0*)?", cells[0])
-        if not rows and not is_data(cells[1:]) and not (is_numbered and all(map(str.isdigit, cells))):
+        is_numbered = cells and re.fullmatch(r"\d{1,9}(\.0*)?", cells[0])
+        is_heading = not cells or not rows or cells[0].startswith("#")
+        if is_heading and not (is_numbered or is_data(cells) or is_data(cells[1:])):
             continue
         with located(path, f"line {number}"):
             if not is_numbered:
@@ -120,15 +121,16 @@ def numbered_rows(path: Path, is_data: Callable[[list[str]], bool]) -> Iterator[
 
 def number(value: Any, what: str, low: float, high: float) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise ValueError(f"{what} should be a number from {low:g} to {high:g}, not {str(value)[:40]!r}")
+        bounds = f" from {low:.10g} to {high:.10g}" if math.isfinite(high) else ""
+        raise ValueError(f"{what} should be a number{bounds}, not {json.dumps(value)[:40]}")
     return float(value)
 
 
 def pick(choices: Sequence[Any], index: Any, what: str) -> Any:
     """Never lets -1 mean the last one."""
-    if isinstance(index, bool) or not isinstance(index, int) or not 0 <= index < len(choices):
+    if isinstance(index, bool) or index not in range(len(choices)):
         raise ValueError(f"{what} {str(index)[:40]} is not one of the {len(choices)} listed")
-    return choices[index]
+    return choices[int(index)]
 
 
 def unit_box(corners: Sequence[Any], width: float = 1.0, height: float = 1.0) -> Box:
