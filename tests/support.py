@@ -139,6 +139,6 @@ def scenes(draw):
         graph.objects.append(SceneObject(name, vocabulary.kind_of(name), box, draw(st.sampled_from([0.5, 1.0]))))
     graph.add_spatial_relations()
     for position in range(tools):
-        if verb := draw(st.sampled_from([None, *vocabulary.VERBS])):
+        if names[position] != "specimen_bag" and (verb := draw(st.sampled_from([None, *vocabulary.VERBS]))):
             graph.add_action(position, verb, draw(st.sampled_from(list(vocabulary.ANATOMY))), "anatomy", 0.75)
     return graph

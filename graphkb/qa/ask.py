@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphkb import vocabulary
-from graphkb.analysis.activity import Activity
 from graphkb.errors import InputError
 from graphkb.qa import cohort_programs, operation_programs, ssg_questions
 from graphkb.qa.answer import Answer, NoAnswer
 from graphkb.qa.context import Context
 from graphkb.qa.declining import decline
 from graphkb.qa.frame_answers import answer_frame
-from graphkb.qa.lexicon import Lexicon, lexicon_with, verb_form
+from graphkb.qa.lexicon import Lexicon, lexicon_with
 from graphkb.qa.parsing import check_length, parse
-from graphkb.qa.slots import verbs_of
-from graphkb.qa.templates import SLOT, Template, template_named
+from graphkb.qa.reading import complete, understood
+from graphkb.qa.templates import Template, template_named
 from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
@@ -23,8 +22,6 @@ from graphkb.times import parse_time
 ENGINES = ("auto", "template", "gnn")
 WORDINGS = ("english", "ssg-vqa")
 _NAMED_VIDEO = re.compile(r"\b(?:in|of|for|from|during) +(?:the +)?(?:(video|case|operation) +)?([^\s,;?!]+)", re.I)
-_ACTIVITY_PARTS = ("object", "instrument", "verb", "target")
-_TAKES_AN_ACTIVITY = ("first", "last", "duration", "episodes")
 
 
 def ask(
@@ -81,8 +78,8 @@ def _run(
 ) -> Answer:
     snapshot.check_source(source)
     seconds = None if time is None else parse_time(time)
-    gathered = _gathered(template, slots)
-    answer = Answer(template=template.id, understood=_understood(template, slots, gathered))
+    arguments = complete(template, slots)
+    answer = Answer(template=template.id, understood=understood(template, slots, arguments))
     try:
         if template.scope == "cohort" and video_id is None:
             video = None
@@ -92,7 +89,7 @@ def _run(
         if template.scope != "frame":
             name, *fixed = template.program
             program = getattr(cohort_programs if template.scope == "cohort" else operation_programs, name)
-            program(Context(snapshot, answer, video, source), *fixed, **gathered)
+            program(Context(snapshot, answer, video, source), *fixed, **arguments)
         elif video and seconds is not None:
             answer_frame(snapshot, answer, template, slots, video, seconds, source)
         else:
@@ -102,35 +99,6 @@ def _run(
     if template.caveat:
         answer.caveats.insert(0, template.caveat)
     return answer
-
-
-def _gathered(template: Template, slots: dict[str, Any]) -> dict[str, Any]:
-    """Some wordings scatter an activity's parts, as "total hook time on the gallbladder" does."""
-    if template.scope != "operation" or template.program[0] not in _TAKES_AN_ACTIVITY or "activity" in slots:
-        return slots
-    given = template.implies | slots
-    verb, subject, target = given.get("verb"), given.get("instrument") or given.get("object"), given.get("target")
-    if verb and not target and (subject in vocabulary.ANATOMY or subject == "specimen_bag"):
-        subject, target = None, subject
-    rest = {name: value for name, value in slots.items() if name not in _ACTIVITY_PARTS}
-    return rest | {"activity": Activity(subject, verbs_of(verb), target)}
-
-
-def _understood(template: Template, slots: dict[str, Any], gathered: dict[str, Any]) -> str:
-    """The template's own wording, with our names for the slots' values."""
-    sentence = template.sentences[0].replace(" ?", "?")
-    texts = {
-        name: verb_form(value, "ed") if name.endswith("verb") else str(value)
-        for name, value in (slots | gathered).items()
-    }
-    if re.search(r"appear|used|seen", sentence):
-        texts = {name: text.removesuffix(" in view") for name, text in texts.items()}
-    named = set(SLOT.findall(sentence))
-    if not named <= texts.keys():
-        sentence, named = template.id.replace("_", " ").capitalize(), set()
-    extra = (name for name in gathered if name not in named and (name in slots or not named))
-    listed = ", ".join(f"{name}: {gathered[name]}" for name in extra)
-    return sentence.format(**texts) + (f" ({listed})" if listed else "")
 
 
 def _take_video(snapshot: Snapshot, question: str) -> tuple[str, str | None]:

@@ -82,6 +82,14 @@ def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame, run
             raise NoAnswer("cannot_answer", f"There is no {instrument} in this frame.")
         if len(those) > 1:
             answer.caveats.append(f"The {instrument} is ambiguous: there are {len(those)}, and this covers them all.")
+    things = slots.get("things")
+    if (
+        things
+        and things.name
+        and template.asks != "count"
+        and (alike := frame.filter(things, frame.seen).bit_count()) > 1
+    ):
+        answer.caveats.append(f"'The {things}' fits {alike} objects, and this covers them all.")
     if template.id == "instrument_verb":
         doing = (f"{edge.predicate} ({objects[edge.object].name})" for edge in dict.fromkeys(frame.used_edges))
         answer.text = ", ".join(doing) or "nothing"

@@ -89,6 +89,23 @@ def phase_start(context: Context, phase: str) -> None:
     context.reply(times[0][0], format_time(times[0][0]))
 
 
+def list_phases(context: Context) -> None:
+    _shown_phase(context, None)
+    phases = context.video.phases if context.video else []
+    context.answer.rows = [phase._asdict() for phase in phases]
+    context.reply(list(dict.fromkeys(phase.name for phase in phases)))
+
+
+def video_length(context: Context) -> None:
+    video = context.video
+    if not video or not video.duration:
+        raise NoAnswer("not_processed", "This video has no media, labels or phases yet.")
+    if not video.parts:
+        context.caveat("It has no media attached, so this is where its labels end.")
+    context.answer.confidence, context.answer.source = 1.0, "media" if video.parts else "labels"
+    context.reply(video.duration, as_duration(video.duration))
+
+
 def window_before(context: Context, seconds: float, activity: Activity) -> None:
     case, times = _occurrences(context, activity, must_occur=True)
     window = (max(0.0, times[0][0] - seconds), times[0][0])
@@ -223,7 +240,7 @@ def _never(case: Case, activity: Activity) -> NoAnswer:
     return NoAnswer("cannot_answer", f"The {run.source} run of {run.video} never shows {activity}.")
 
 
-def _phase_time(context: Context, phase: str) -> list[Interval]:
+def _phase_time(context: Context, phase: str | None) -> list[Interval]:
     video = context.video
     assert video
     if not video.phases:
@@ -231,14 +248,14 @@ def _phase_time(context: Context, phase: str) -> list[Interval]:
     labelled = intervals.total(video.phase_time())
     if not video.is_spanned_by(labelled):
         context.caveat(f"Phases are labelled for only {format_time(labelled)} of {format_time(video.duration)}.")
-    return video.phase_time(phase)
+    return video.phase_time(phase) if phase else video.phase_time()
 
 
-def _shown_phase(context: Context, phase: str) -> list[Interval]:
+def _shown_phase(context: Context, phase: str | None) -> list[Interval]:
     times = _phase_time(context, phase)
     context.answer.source, context.answer.confidence = PHASES_SOURCE, 1.0
     evidence, video = context.answer.evidence, context.answer.video or ""
-    evidence.cypher = "MATCH (:Video {id: $video})-[:HAS_PHASE]->(p:Phase {name: $phase}) RETURN p.start, p.end"
+    evidence.cypher = "MATCH (:Video {id: $video})-[:HAS_PHASE]->(p) WHERE p.name = coalesce($phase, p.name) RETURN p"
     evidence.parameters = {"video": video, "phase": phase}
     context.show(Moment(video, PHASES_SOURCE, *time) for time in times)
     return times

@@ -10,6 +10,7 @@ from graphkb.analysis.statistics import Measure
 from graphkb.qa.lexicon import verb_form
 
 _DISSECTION_PHASES = ("calot_triangle_dissection", "gallbladder_dissection")
+_ACTING = [name for name in vocabulary.INSTRUMENTS if name != "specimen_bag"]
 
 
 class Description(NamedTuple):
@@ -55,6 +56,8 @@ class Quantity(NamedTuple):
 
 
 class Seconds(float):
+    unit: int | None = None  # how many seconds its stated unit has
+
     def __str__(self) -> str:
         return f"{self:g} s"
 
@@ -121,7 +124,7 @@ def _quantity(tokens: list[str]) -> Quantity | None:
         (Measure.FIRST, r"time (?:to|of|until) first (.+)"),
         (Measure.EPISODES, r"(?:number of )?(.+) episode( .+)?"),
         (Measure.DURATION, r"(.+?) (?:time|duration)(?: visible)?( .+)?"),
-        (Measure.DURATION, r"(?:time|duration)(?: of| with| take)? (.+?)(?: visible)?"),
+        (Measure.DURATION, r"(?:time|duration)(?: visible)?(?: of| with| take)? (.+?)(?: visible)?"),
     ):
         if (match := re.fullmatch(pattern, text)) and (activity := _activity("".join(match.groups("")).split())):
             return Quantity(measure, activity)
@@ -130,7 +133,10 @@ def _quantity(tokens: list[str]) -> Quantity | None:
 
 def _seconds(tokens: list[str]) -> Seconds:
     amount = float(_value(tokens[0])) if ":" in tokens[0] else 1.0
-    return Seconds(amount * (60 if tokens[-1] == "minute" else 1))
+    unit = 60 if tokens[-1] == "minute" else None if tokens[-1].startswith("N:") else 1
+    seconds = Seconds(amount * (unit or 1))
+    seconds.unit = unit
+    return seconds
 
 
 def _count(tokens: list[str]) -> int | None:
@@ -173,7 +179,8 @@ SLOTS = {
     **dict.fromkeys(("seconds", "start", "end"), _SECONDS),
     **dict.fromkeys(("group", "other_group"), _WORDS),
     "field": _WORDS._replace(example="surgeon level"),
-    "instrument": _name("instrument", "I", "hook", vocabulary.INSTRUMENTS),
+    # A bag does not act, so "is the bag grasped" must not read it as the one that grasps.
+    "instrument": _name("instrument", "I", "hook", _ACTING)._replace(pattern=r"I:(?!specimen_bag )\S+ "),
     "phase": _name("phase", "P", "calot_triangle_dissection", vocabulary.PHASES),
     "location": _name("location", "L", "top-left", ()),
     "count": SlotType("count", r"N:\S+ ", _count, "5"),

@@ -46,7 +46,7 @@ class Template:
     also: list[str] = field(default_factory=list)  # only parsed
     family: str | None = None  # SSG-VQA's: fixed, zero_hop, one_hop or single_and. None is never generated.
     asks: str | None = None  # SSG-VQA's question type
-    implies: dict[str, str] = field(default_factory=dict)  # slot values that its wordings fix
+    implies: dict[str, Any] = field(default_factory=dict)  # slot values that its wordings fix
     caveat: str | None = None
 
     @cached_property

@@ -1,0 +1,50 @@
+"""What a question leaves unsaid, and how it was understood."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from graphkb import vocabulary
+from graphkb.analysis.activity import Activity
+from graphkb.qa.lexicon import verb_form
+from graphkb.qa.slots import Seconds, verbs_of
+from graphkb.qa.templates import SLOT, Template
+
+_ACTIVITY_PARTS = ("object", "instrument", "verb", "target")
+_TAKES_AN_ACTIVITY = ("first", "last", "duration", "episodes")
+
+
+def complete(template: Template, slots: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a template's program."""
+    slots = template.implies | slots
+    if "start" in slots and slots["start"].unit is None:  # between 5 and 10 minutes
+        slots["start"] = Seconds(slots["start"] * (slots["end"].unit or 1))
+    for name, other in (("activity", "other_activity"), ("other_activity", "activity")):
+        # Was the duct clipped before the artery?
+        if "other_activity" in slots and slots[name].target and slots[other].subject in vocabulary.ANATOMY:
+            slots[other] = replace(slots[name], target=slots[other].subject)
+    if template.scope == "operation" and template.program[0] in _TAKES_AN_ACTIVITY and "activity" not in slots:
+        # Some wordings scatter an activity's parts: total hook time on the gallbladder.
+        named, instrument, verb, target = (slots.pop(part, None) for part in _ACTIVITY_PARTS)
+        subject = instrument or named
+        if verb and not target and (subject in vocabulary.ANATOMY or subject == "specimen_bag"):
+            subject, target = None, subject
+        slots["activity"] = Activity(subject, verbs_of(verb), target)
+    return slots
+
+
+def understood(template: Template, slots: dict[str, Any], completed: dict[str, Any]) -> str:
+    """The template's own wording, with our names for the slots' values."""
+    sentence = template.sentences[0].replace(" ?", "?")
+    texts = {
+        name: verb_form(value, "ed") if name.endswith("verb") else str(value)
+        for name, value in (slots | completed).items()
+    }
+    if re.search(r"appear|used|seen", sentence):
+        texts = {name: text.removesuffix(" in view") for name, text in texts.items()}
+    named = set(SLOT.findall(sentence))
+    if not named <= texts.keys():
+        sentence, named = template.id.replace("_", " ").capitalize(), set()
+    extra = (name for name in completed if name not in named and (name in slots or not named))
+    listed = ", ".join(f"{name}: {completed[name]}" for name in extra)
+    return sentence.format(**texts) + (f" ({listed})" if listed else "")
