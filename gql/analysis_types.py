@@ -82,6 +82,11 @@ class OrderResult:
     cases: list[CaseOrder] = about("Each of those.")
     excluded: list[Exclusion] = about("The cases that could not.")
 
+    @strawberry.field(description="One row for each case, as CSV.")
+    def csv(self) -> str:
+        columns = ("video", "source", "holds", "first_start", "second_start")
+        return tables.to_csv([vars(case) for case in self.cases], columns)
+
 
 @strawberry.type(description="One case's value.")
 class CaseValue:

@@ -1,6 +1,8 @@
 """Sets of time, as sorted lists of half-open intervals that do not touch."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from graphkb.times import TICK
 
@@ -22,7 +24,7 @@ def union(intervals: Iterable[Sequence[float]], gap: float = 0.0) -> list[Interv
 
 def intersect(first: Sequence[Interval], second: Sequence[Interval]) -> list[Interval]:
     shared = []
-    i = j = 0
+    i, j = bisect_left(first, second[0][0], key=itemgetter(1)) if second else 0, 0
     while i < len(first) and j < len(second):
         start, end = max(first[i][0], second[j][0]), min(first[i][1], second[j][1])
         if end - start > TOUCHING:

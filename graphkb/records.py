@@ -143,6 +143,7 @@ class Video:
     phases: list[Phase] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     media_duration: float | None = None
+    _phase_times: dict[tuple[str, ...], list[Interval]] = field(default_factory=dict, repr=False, compare=False)
 
     def run_for(self, need: Need, source: str | None = None) -> Run | None:
         """For a whole operation: the covering run that spans the most time, labels winning a tie."""
@@ -164,4 +165,7 @@ class Video:
 
     def phase_time(self, *names: str) -> list[Interval]:
         """The time in the named phases, or in any phase."""
-        return intervals.union(phase[1:] for phase in self.phases if not names or phase.name in names)
+        if names not in self._phase_times:
+            chosen = (phase[1:] for phase in self.phases if not names or phase.name in names)
+            self._phase_times[names] = intervals.union(chosen)
+        return self._phase_times[names]

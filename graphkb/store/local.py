@@ -157,6 +157,7 @@ class LocalServer:
         command = [
             *self._java(),
             f"-Xmx{_heap()}m",
+            "-XX:+UseParallelGC",  # with a heap this small its pauses are short, and writes are faster than under G1
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")),
             "org.neo4j.server.CommunityEntryPoint",
             self._marker,

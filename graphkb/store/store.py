@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from neo4j import ManagedTransaction
 from neo4j.exceptions import DatabaseUnavailable
 
 from graphkb import paths
@@ -61,8 +62,7 @@ class Store:
         revision = self.connection.read("MATCH (s:GraphKB) RETURN s.revision")
         with self._refreshing:
             if revision != self._revision:
-                self._refresh()
-                self._revision = revision
+                self.connection.transact(self._refresh)
             return Snapshot(self.connection, self._catalogue)
 
     def read(self, work: Callable[[Snapshot], Result]) -> Result:
@@ -96,13 +96,15 @@ class Store:
                     raise
                 time.sleep(0.2)
 
-    def _refresh(self) -> None:
+    def _refresh(self, transaction: ManagedTransaction) -> None:
         """Read again only the videos that changed."""
-        revisions: dict[str, str] = dict(self.connection.read("MATCH (v:Video) RETURN v.key, v.revision"))
+        # Neo4j lets a reader see half of a commit, so this waits for the lock that every change holds.
+        locked = transaction.run("MATCH (s:GraphKB) SET s.revision = s.revision RETURN s.revision").values()
+        revisions = {row[0]: row[1] for row in transaction.run("MATCH (v:Video) RETURN v.key, v.revision")}
         stale = [key for key in revisions if revisions[key] != self._video_revisions.get(key)]
         if stale or len(revisions) != len(self._video_revisions):
-            kept = revisions.keys() - stale
-            videos = {key: video for key, video in self._catalogue.by_key.items() if key in kept}
-            for key, *row in self.connection.read(catalogue.VIDEOS, keys=stale):
+            videos = {key: video for key, video in self._catalogue.by_key.items() if key in revisions}
+            for key, *row in transaction.run(catalogue.VIDEOS, keys=stale):
                 videos[key] = catalogue.video_from(*row)
             self._catalogue, self._video_revisions = Catalogue(catalogue.in_order(videos)), revisions
+        self._revision = locked
