@@ -172,6 +172,8 @@ def test_ssg_vqa_in_and_out(kb, tmp_path):
     assert kb.ask("What is containing the bag at 7?").answer == "liver"
     assert kb.ask("What is within the bag at 7?").answer == []
     assert kb.ask("What is within the bag at 7?", wording="ssg-vqa").answer == "liver"
+    assert kb.ask("What is the name of the thing within the bag at 7?").answer == "liver"
+    assert kb.ask("What is the name of the thing within the liver at 7?").answer == "specimen_bag"
     assert kb.ask("Where is the bag at 7?").answer == "bottom-left"
     kb.export("ssg-vqa", tmp_path / "out")
     exported = json.loads((tmp_path / "out/scene_graph/VID05_7.json").read_text())

@@ -89,7 +89,7 @@ def test_ambiguity_is_named(tmp_path, text, cause):
 
 
 def test_a_later_file_adds_to_an_earlier_one(kb, tmp_path):
-    for text in ("Recording,age,site\nv,50,north", "Recording,age,site,grade\nv,51,,2"):
+    for text in ("Tape,age,site\nv,50,north", "Tape,age,site,grade\nv,51,,2"):
         (tmp_path / "cases.csv").write_text(text)
-        kb.import_files("metadata", tmp_path / "cases.csv", id_column="recording")
+        kb.import_files("metadata", tmp_path / "cases.csv", id_column="tape")
     assert kb.videos()[0].metadata == {"age": 51, "grade": 2, "site": "north"}

@@ -48,6 +48,13 @@ def ask(
     # The video on screen does not narrow a cohort question, but one named in it does.
     video = named or (None if parsed.template.scope == "cohort" else video)
     answer = _run(snapshot, parsed.template, parsed.slots, video, time, source)
+    if answer.source == ssg_questions.SOURCE and wording == "english" and " within " in question.lower():
+        # A question that finds nothing where it says that something is, on their graph, is one of theirs.
+        if answer.answer == [] and ssg_questions.presupposes(question):
+            answer = ask(snapshot, question, video, time, engine, source, "ssg-vqa")
+            answer.caveats.append("Nothing fits 'within' in English, so it was read as in SSG-VQA: 'containing'.")
+        else:
+            answer.caveats.append("'Within' was read as English. For SSG-VQA's own questions, use its wording.")
     if parsed.tokens[-1:] == ["csv"] and answer.rows:
         answer.text = answer.to_csv().rstrip()
     return answer

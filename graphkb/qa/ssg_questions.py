@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+SOURCE = "ssg-vqa"
 LIST_QUESTIONS = {
     "list_anatomy": "Which anatomical structures are present?",
     "list_instruments": "Which tools are present?",
@@ -19,6 +20,11 @@ def in_our_words(question: str) -> str:
     """Their "within" is our "containing", and their "horizontal" follows an edge one way."""
     question = re.sub(r"\bwithin\b", "containing", question, flags=re.IGNORECASE)
     return re.sub(r"\bhorizontal\b", "horizontal from", question, flags=re.IGNORECASE)
+
+
+def presupposes(question: str) -> bool:
+    """Whether it is one of their wordings that take it for granted that the object exists."""
+    return bool(re.match(r"\s*(there is|the |what (name|color|type) is|what is the (name|color) of)", question, re.I))
 
 
 def in_their_words(question: str) -> str:

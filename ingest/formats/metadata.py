@@ -18,7 +18,13 @@ from graphkb.records import MetadataValue, video_key
 from graphkb.vocabulary import snake_case
 
 Row = tuple[int, list[Any]]  # with its line number
-_ID_HEADERS = "video videoid videoname vid id caseid case operation operationid filename file".split()
+# Without underscores, and the likeliest first: a sheet may have both a video and a case number.
+_ID_HEADERS = [
+    noun + ending
+    for noun in ("video", "vid", "recording", "file", "case", "", "operation", "op", "procedure", "study")
+    for ending in ("id", "", "name", "file", "filename", "number", "no", "nr")
+    if noun or ending == "id"
+]
 _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "median"}
 _TITLE_ROWS = 50
 _MOST_ROWS, _MOST_COLUMNS, _LARGEST = 100_000, 500, 100 * 2**20

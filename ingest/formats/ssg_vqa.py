@@ -14,11 +14,12 @@ from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request, limited, located, pick, read_json, unit_box
 from graphkb.ingest.tracking import with_tracks
+from graphkb.qa import ssg_questions
 from graphkb.records import ALL_FACTS, Run, file_name
 from graphkb.scene import LOCATIONS, Relation, SceneGraph, SceneObject, centre
 from graphkb.times import TICK
 
-SOURCE = "ssg-vqa"
+SOURCE = ssg_questions.SOURCE
 WIDTH, HEIGHT = 430, 240
 NAMES = [*vocabulary.INSTRUMENTS, "cystic_plate", "gallbladder", "abdominal_wall_cavity"]
 NAMES += ["omentum", "liver", "cystic_duct", "gut"]
