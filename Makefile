@@ -10,7 +10,8 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphkb needs Python 3.11 or later: try make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing into .venv. The first time takes a few minutes, mostly for PyTorch."
-	$(BIN)/pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]' --progress-bar off --quiet
+	$(BIN)/pip install --disable-pip-version-check -c constraints.txt -e '.[dev]' --progress-bar off --quiet
+	$(BIN)/python -m compileall -q graphkb gql ingest models
 	@touch $@
 
 demo: install

@@ -1,10 +1,13 @@
 """Writing a run's frames in batches, out of readers' sight."""
 
 import uuid
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
+
+from neo4j import ManagedTransaction
 
 from graphkb.errors import InputError, StoreError
 from graphkb.records import Event, Run, video_key
@@ -14,7 +17,8 @@ from graphkb.store.purge import purge_dropped
 from graphkb.store.schema import LABELS, NEW_REVISION
 from graphkb.vocabulary import COLOURS
 
-_ITEMS_A_BATCH = 8000  # frames, objects and edges
+_ITEMS_A_BATCH = 6000  # frames, objects and edges
+_BATCHES_IN_FLIGHT = 3
 _SUMMARIES_A_BATCH = 5000
 # An older unfinished run of the same video and source was killed, or is overtaken now.
 _BEGIN = f"""{NEW_REVISION} WITH s
@@ -22,37 +26,50 @@ CALL () {{ MATCH (old:Run {{video_key: $key, source: $source, state: 'writing'}}
 MERGE (r:Run {{id: $id}}) SET r.video_key = $key, r.source = $source, r.state = 'writing'
 """
 # The SET takes the run's lock before its state is read.
-STILL_WRITING = "MATCH (r:Run {id: $run}) SET r.touched = timestamp() WITH r WHERE r.state = 'writing' "
+STILL_WRITING = "MATCH (r:Run {id: $run}) SET r.touched = timestamp() WITH * WHERE r.state = 'writing' "
 # Nothing is looked up: a frame's objects are collected into a list, and edges join by position in it.
-_FRAMES = """
-OPTIONAL MATCH (previous:Frame {run: $run, time: $previous})
-CALL (r) {
-  UNWIND $frames AS frame
-  CREATE (r)-[:HAS_FRAME]->(f:Frame {video: $video, run: $run, time: frame[0], duration: frame[1]})
-  WITH f, frame
-  CALL (f, frame) {
-    UNWIND frame[2] AS o
-    CREATE (f)-[:SHOWS]->(n:$(o[0]) {
-      index: o[1], name: o[2], colour: o[3], location: o[4], box: o[5], score: o[6], track: o[7]})
-    WITH collect(n) AS nodes, frame[3] AS edges
-    UNWIND edges AS e
-    WITH nodes[e[0]] AS a, nodes[e[2]] AS b, e
-    CREATE (a)-[:$(e[1]) {score: e[3]}]->(b)
-  }
-  RETURN collect(f) AS created
-}
-WITH CASE WHEN previous IS NULL THEN created ELSE [previous] + created END AS chain
-CALL (chain) {
+# The run is locked last, so that batches can be written side by side.
+_FRAMES = f"""
+UNWIND $frames AS frame
+CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1]}})
+WITH f, frame
+CALL (f, frame) {{
+  UNWIND frame[2] AS o
+  CREATE (f)-[:SHOWS]->(n:$(o[0]) {{
+    index: o[1], name: o[2], colour: o[3], location: o[4], box: o[5], score: o[6], track: o[7]}})
+  WITH collect(n) AS nodes, frame[3] AS edges
+  UNWIND edges AS e
+  WITH nodes[e[0]] AS a, nodes[e[2]] AS b, e
+  CREATE (a)-[:$(e[1]) {{score: e[3]}}]->(b)
+}}
+WITH collect(f) AS chain
+CALL (chain) {{
   UNWIND range(1, size(chain) - 1) AS i
   WITH chain[i - 1] AS a, chain[i] AS b
+  CREATE (a)-[:NEXT]->(b)
+}}
+{STILL_WRITING}
+FOREACH (f IN chain | CREATE (r)-[:HAS_FRAME]->(f))
+RETURN true
+"""
+_JOIN_BATCHES = (
+    STILL_WRITING
+    + """
+CALL () {
+  UNWIND $seams AS seam
+  MATCH (a:Frame {run: $run, time: seam[0]}), (b:Frame {run: $run, time: seam[1]})
   CREATE (a)-[:NEXT]->(b)
 }
 RETURN true
 """
-_SUMMARIES = """
+)
+_SUMMARIES = (
+    STILL_WRITING
+    + """
 CALL (r) { UNWIND $rows AS row CREATE (r)-[:$($type)]->(n:$($label)) SET n = row }
 RETURN true
 """
+)
 OVERTAKEN = "Another command replaced or deleted {0.video}'s {0.source} run while this one was writing it."
 
 
@@ -69,28 +86,33 @@ def write_run(connection: Connection, run: Run, scenes: Iterable[SceneGraph], ev
     from graphkb.events import PREDICTIONS, Timeline  # numpy, which reading does without
 
     def write(statement: str, **parameters: Any) -> None:
-        if not connection.write(STILL_WRITING + statement, run=run.id, **parameters):
-            raise StoreError(OVERTAKEN.format(run))
+        def work(transaction: ManagedTransaction) -> None:
+            if not transaction.run(statement, parameters, run=run.id).values():
+                raise StoreError(OVERTAKEN.format(run))
+
+        connection.transact(work)
 
     def recorded() -> Iterator[SceneGraph]:
         for scene in scenes:
             timeline.add(scene)
             yield scene
 
-    timeline, previous = Timeline(), -1.0
-    # One batch is in flight while the next is made.
-    with ThreadPoolExecutor(1) as pool:
-        flying: Future[None] | None = None
+    timeline, edges = Timeline(), list[float]()
+    with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
+        flying: deque[Future[None]] = deque()
         for batch in _batches(recorded()):
-            if flying:
-                flying.result()
-            flying = pool.submit(write, _FRAMES, video=run.video, frames=batch, previous=previous)
-            previous = batch[-1][0]
-        if flying is None:
+            if len(flying) == _BATCHES_IN_FLIGHT:
+                flying.popleft().result()
+            flying.append(pool.submit(write, _FRAMES, video=run.video, frames=batch))
+            edges += [batch[0][0], batch[-1][0]]
+        if not edges:
             raise InputError(f"There are no frames to store for {run.video}.")
         if events is None:
             events = timeline.events(PREDICTIONS if run.is_model and not run.stills else None)
-        flying.result()
+        for future in flying:
+            future.result()
+    if seams := list(zip(edges[1:-1:2], edges[2::2], strict=True)):
+        write(_JOIN_BATCHES, seams=seams)
     summaries = (
         ("Event", [{**event._asdict(), "key": event.key, "run": run.id} for event in events]),
         ("Track", [track._asdict() for track in timeline.tracks()]),
