@@ -25,7 +25,12 @@ from graphkb.models.relations.network import instrument_features
 
 from harness import data_folder
 
-CHOICES = [Smoothing(*values) for values in itertools.product((3, 5, 7, 9, 13), (0.3, 0.4, 0.5, 0.6), (2, 3, 4, 5))]
+# A cut can take only 3 s, so no choice may lose an episode of that length that was detected throughout.
+CHOICES = [
+    Smoothing(window, share, shortest)
+    for window, share, shortest in itertools.product((3, 5, 7, 9), (0.3, 0.4, 0.5, 0.6), (2, 3))
+    if window * share <= 3
+]
 BURSTS = (1, 2)  # mean seconds that an error lasts: neighbouring frames look alike, and so fail alike
 REPEATS = 3
 
@@ -79,18 +84,19 @@ def errors(cases: list[tuple[np.ndarray, np.ndarray]], smoothing: Smoothing | No
     first, duration, lost, invented = [], [], [], []
     for truth, noisy in cases:
         starts = np.arange(len(truth), dtype=float)
-        found = Clock(starts, starts + 1).smooth(noisy, smoothing) if smoothing else noisy
+        clock = Clock(starts, starts + 1)
+        found = clock.smooth(noisy, smoothing) if smoothing else noisy
         if not truth.any():
             invented.append(found.any())
             continue
-        lost.append(not found.any())
+        lost += [not found[first : last + 1].any() for first, last in zip(*clock.episodes(truth), strict=True)]
         duration.append(abs(found.sum() / truth.sum() - 1))
         first.append(abs(found.argmax() - truth.argmax()) if found.any() else np.inf)
     return {
         "first appearance, median error (s)": np.median(first),
         "first appearance, share off by over 5 s": np.mean(np.greater(first, 5)),
         "duration, median relative error": np.median(duration),
-        "share never found": np.mean(lost),
+        "share of episodes lost": np.mean(lost),
         "share of absent ones invented": np.mean(invented) if invented else 0,
     }
 
@@ -111,18 +117,14 @@ def main() -> None:
         for (kind, truth, possible), burst, _ in itertools.product(facts, BURSTS, range(REPEATS)):
             halves[number % 2][kind].append((truth, corrupt(random, truth, possible, rates[kind], burst)))
 
-    def cost(kind: str, smoothing: Smoothing) -> float:
-        _, off, duration, _, invented = errors(halves[0][kind], smoothing).values()
-        return off + duration + invented
+    def cost(smoothing: Smoothing) -> float:
+        """The sum of the shares, for presence and for actions."""
+        return sum(sum(list(errors(cases, smoothing).values())[1:]) for cases in halves[0].values())
 
-    for kind in rates:
-        best = min(CHOICES, key=lambda smoothing: cost(kind, smoothing))
-        print(f"\n{kind}: the best is {best}")
-        for name, smoothing in (("unsmoothed", None), ("best", best), ("shipped", PREDICTIONS)):
-            print(
-                f"  {name}:",
-                {what: round(float(value), 3) for what, value in errors(halves[1][kind], smoothing).items()},
-            )
+    print(f"the best is {min(CHOICES, key=cost)}, and graphkb uses {PREDICTIONS}")
+    for kind, (name, smoothing) in itertools.product(rates, (("unsmoothed", None), ("smoothed", PREDICTIONS))):
+        figures = {what: round(float(value), 3) for what, value in errors(halves[1][kind], smoothing).items()}
+        print(f"{kind}, {name}: {figures}")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class Smoothing:
 
 
 # Chosen by benchmarks/smoothing.py.
-PREDICTIONS = Smoothing(window=5, share=0.5, shortest=2)
+PREDICTIONS = Smoothing(window=9, share=0.3, shortest=2)
 
 
 class Timeline:

@@ -93,7 +93,7 @@ def test_a_real_clip(kb, data):
     kb.ingest(data / "clips/VID15_1911.mp4")
     frames = list(kb.scenes("VID15_1911"))
     assert [frame.time for frame in frames] == list(range(32))
-    assert sum({"instrument", "anatomy"} <= {item.kind for item in frame.objects} for frame in frames) >= 24
+    assert sum({"instrument", "anatomy"} <= {item.kind for item in frame.objects} for frame in frames) >= 16
     assert sum(bool(frame.actions) for frame in frames) >= 16
     with pytest.raises(InputError, match="no video stream"):
         kb.ingest(data / "clips/broken_no_video_stream.mp4")

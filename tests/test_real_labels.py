@@ -20,13 +20,15 @@ def stretches(seconds):
 
 class TestCholecT45:
     @pytest.fixture(scope="class")
-    def kb(self, connected, data):
+    @classmethod
+    def kb(cls, connected, data):
         empty(connected).import_files("cholect45", data / "cholect45")
         connected.import_files("cholec80-phases", data / "cholec80-phases")
         return connected
 
     @pytest.fixture(scope="class")
-    def files(self, data):
+    @classmethod
+    def files(cls, data):
         names = [line.split(":")[1].split(",") for line in (data / "cholect45/dict/triplet.txt").read_text().split()]
         return {
             path.stem: {

@@ -38,7 +38,7 @@ def demo(
             run = kb.ingest(video, video_id, progress=progress)[0]
         show(f"Stored {run.frames} frames of {run.video}.\n")
         scene = max(kb.scenes(run.video, MODEL), key=_clarity)
-        tools = sorted((item for item in scene.objects if item.kind == "instrument"), key=lambda item: -item.score)
+        tools = sorted((scene.objects[edge.subject] for edge in scene.actions), key=lambda item: -item.score)
         names, at = list(dict.fromkeys(tool.name.replace("_", " ") for tool in tools)), f"at {format_time(scene.time)}"
         questions = [f"Which tools are present {at}?", f"Which anatomical structures are present {at}?"]
         questions += [f"What is the {name} doing {at}?" for name in names[:2]]

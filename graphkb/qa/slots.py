@@ -180,7 +180,7 @@ SLOTS = {
     **dict.fromkeys(("group", "other_group"), _WORDS),
     "field": _WORDS._replace(example="surgeon level"),
     # A bag does not act, so "is the bag grasped" must not read it as the one that grasps.
-    "instrument": _name("instrument", "I", "hook", _ACTING)._replace(pattern=r"I:(?!specimen_bag )\S+ "),
+    "instrument": _name("instrument", "I", "hook", _ACTING)._replace(pattern=r"I:(?!specimen_bag V:)\S+ "),
     "phase": _name("phase", "P", "calot_triangle_dissection", vocabulary.PHASES),
     "location": _name("location", "L", "top-left", ()),
     "count": SlotType("count", r"N:\S+ ", _count, "5"),
