@@ -48,6 +48,7 @@ def serving() -> Iterator[int]:
             yield int(re.findall(r":(\d+)/graphql", server.stderr.readline())[0])
         finally:
             server.terminate()
+            sys.stderr.write(server.stderr.read() if server.stderr else "")
 
 
 class Client:

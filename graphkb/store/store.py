@@ -19,7 +19,7 @@ from graphkb.store.snapshot import Catalogue, Snapshot
 from graphkb.store.update import Update, delete_video
 
 Result = TypeVar("Result")
-READ_ATTEMPTS = 5
+READ_ATTEMPTS = 25  # under load, a request can take as long as a small import, and lose the race several times
 KEPT_CHANGING = "A run was replaced while it was being read. Try again."
 
 
