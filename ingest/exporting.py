@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from graphkb import tables, vocabulary
-from graphkb.errors import InputError, NotFoundError
+from graphkb.errors import InputError
 from graphkb.ingest.formats import backup, coco, scenes, ssg_vqa
 from graphkb.ingest.media import reopen
 from graphkb.ingest.overlay import encode
@@ -74,6 +74,6 @@ def _event_rows(snapshot: Snapshot, runs: Sequence[Run]) -> Iterator[dict]:
 def _size(store: Store, snapshot: Snapshot, run: Run) -> Size:
     try:
         height, width, _ = reopen(store.media, snapshot.video(run.video)).picture(run.spans[0][0]).shape
-    except (NotFoundError, InputError):
+    except InputError:
         return _SIZE_WITHOUT_MEDIA
     return width, height

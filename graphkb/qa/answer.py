@@ -8,6 +8,7 @@ from graphkb import tables
 Status = Literal["answered", "ambiguous", "not_processed", "cannot_answer"]
 # A model's silence has no score, so an answer that rests on it alone is given even odds.
 NO_EVIDENCE = 0.5
+NOT_ABSENT = "'Not detected' is not 'absent': the model misses things."
 
 
 @dataclass

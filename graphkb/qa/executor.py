@@ -9,7 +9,7 @@ from typing import Any
 from graphkb import vocabulary
 from graphkb.qa.answer import NoAnswer
 from graphkb.qa.slots import ANYTHING, Description, Link, verbs_of
-from graphkb.scene import LOCATIONS, PLACINGS, SPATIAL, Relation, SceneGraph, centre
+from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, centre
 
 Slots = dict[str, Any]
 Step = Callable[["Frame", Slots], Any]
@@ -155,7 +155,7 @@ class Frame:
     def describe(self) -> Any:
         self.used_objects, self.used_edges = self.everything, self.edges
         names = [item.name for item in self.graph.objects]
-        doing = [f"{names[a]} {Link(verb, True)} {names[b]}" for a, verb, b, _ in self.edges if verb not in SPATIAL]
+        doing = [f"{names[a]} {Link(verb, True)} {names[b]}" for a, verb, b, _ in self.edges]
         busy = {edge.subject for edge in self.edges}
         places = ((i, self.attributes[i].location) for i in members(self.seen) if i not in busy)
         return doing + [f"{names[i]} at {location}" if location else f"{names[i]} in view" for i, location in places]

@@ -3,7 +3,8 @@
 from functools import cache
 
 from graphkb.analysis.cohort import why_no_run
-from graphkb.qa.answer import NO_EVIDENCE, Answer, NoAnswer, in_words
+from graphkb.analysis.statistics import PHASES_SOURCE
+from graphkb.qa.answer import NO_EVIDENCE, NOT_ABSENT, Answer, NoAnswer, in_words
 from graphkb.qa.executor import Ambiguous, Frame, Slots, Step, compile_program, members
 from graphkb.qa.needs import need_of
 from graphkb.qa.templates import Template, template_named
@@ -50,7 +51,7 @@ def _phase(answer: Answer, video: Video, time: float) -> None:
     if phase is None:
         raise NoAnswer("not_processed", f"No imported phase of {video.id} covers {format_time(time)}.")
     answer.answer, answer.text, answer.confidence = phase.name, phase.name, 1.0
-    answer.evidence.intervals = [{"video": video.id, "source": "phases", "start": phase.start, "end": phase.end}]
+    answer.evidence.intervals = [{"video": video.id, "source": PHASES_SOURCE, "start": phase.start, "end": phase.end}]
 
 
 def _no_run(video: Video, time: float, need: Need, source: str | None) -> NoAnswer:
@@ -102,4 +103,4 @@ def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame, run
         if names := [objects[i].name for i in members(shown) if template.id == "is_visible" or objects[i].kind == kind]:
             answer.caveats.append(f"Known only as the target of an action, with no box: {in_words(names)}.")
     if run.is_model and answer.answer in (False, []):
-        answer.caveats.append("'Not detected' is not 'absent': the model misses things.")
+        answer.caveats.append(NOT_ABSENT)

@@ -8,7 +8,7 @@ from graphkb.analysis.cohort import Case, Moment, read_keys
 from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.intervals import TOUCHING, Interval
-from graphkb.qa.answer import NoAnswer, in_words
+from graphkb.qa.answer import NOT_ABSENT, NoAnswer, in_words
 from graphkb.qa.context import Context, as_duration, as_span
 from graphkb.qa.slots import verbs_of
 from graphkb.records import Need
@@ -16,7 +16,6 @@ from graphkb.times import format_time
 
 _CLIPPED_STRUCTURES = {"cystic_duct", "cystic_artery"}
 _NOT_SWAPPED = {"grasper", "specimen_bag"}
-_NOT_ABSENT = "'Not detected' is not 'absent': the model misses things."
 
 
 def first(context: Context, activity: Activity) -> None:
@@ -228,7 +227,7 @@ def _occurrences(
     if not times and must_occur:
         raise _never(case, activity)
     if not times and case.run.is_model:
-        context.caveat(_NOT_ABSENT)
+        context.caveat(NOT_ABSENT)
     return case, times
 
 
