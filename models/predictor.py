@@ -17,7 +17,7 @@ _DEFAULT_THRESHOLD = 0.2
 
 
 class Predictor:
-    def __init__(self, model: str | Path = "auto", device: str = "auto") -> None:
+    def __init__(self, model: str | Path = "auto", device: str = "auto", relations: str | None = None) -> None:
         folder = checkpoint.model_folder(model)
         self.name, self.device = folder.name, choose_device(device)
         self.card = checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, DetectorCard)

@@ -1,0 +1,1 @@
+"""Ingestion as jobs in the store, and the workers that run them."""
