@@ -16,6 +16,11 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def _is_public(path: str) -> bool:
+    """The explorer's own files, which ask for the token, and the health check. None of them holds data."""
+    return path in ("/", "/healthz") or path.startswith("/explorer/")
+
+
 def refusal(status: int, message: str) -> JSONResponse:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return JSONResponse({"errors": [{"message": message}]}, status, headers)
@@ -49,7 +54,7 @@ class Access:
         # A picture embedded in another site's page is requested with no Origin.
         if is_foreign or (path != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")):
             return refusal(403, "Requests from another site's page are refused.")
-        if self._token and path != "/":
+        if self._token and not _is_public(path):
             scheme, _, offered = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not secrets.compare_digest(
                 offered.encode("latin-1"), self._token.encode()

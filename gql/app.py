@@ -5,15 +5,18 @@ import json
 from typing import Any
 
 from cross_web import HTTPException
-from graphql import GraphQLError
+from graphql import GraphQLError, parse
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from strawberry.asgi import GraphQL
+from strawberry.http import GraphQLRequestData
 from strawberry.types import ExecutionResult
+from strawberry.types.graphql import OperationType
+from strawberry.utils.operation import get_operation_type
 
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError, NotFoundError, StoreError
@@ -24,6 +27,7 @@ from graphkb.store import console
 from graphkb.store.store import KEPT_CHANGING, READ_ATTEMPTS
 
 LARGEST_BODY = 2**20
+_NO_STORE = {"Cache-Control": "no-store"}
 _WELCOME = """graphkb
 
 POST GraphQL to /graphql as JSON, for example:
@@ -32,6 +36,10 @@ POST GraphQL to /graphql as JSON, for example:
 
 The schema describes itself, so any GraphQL client can list what there is to ask.
 """
+
+
+def _is_mutation(request: GraphQLRequestData) -> bool:
+    return get_operation_type(parse(request.query or ""), request.operation_name) is OperationType.MUTATION
 
 
 class _GraphQL(GraphQL):
@@ -48,7 +56,10 @@ class _GraphQL(GraphQL):
             raise HTTPException(400, "The body is not JSON, or is nested too deeply.") from error
 
     async def execute_single(self, **request: Any) -> ExecutionResult:  # type: ignore[override]
-        """As Store.read does: run again if a run was replaced meanwhile, so that nobody sees part of one."""
+        """As Store.read does: run again if a run was replaced meanwhile, so that nobody sees part of one.
+
+        A mutation runs once, whatever it read.
+        """
         try:
             for _ in range(READ_ATTEMPTS):
                 context = Context(self._kb, await run_in_threadpool(self._kb.store.snapshot), self._cypher_turns)
@@ -56,7 +67,7 @@ class _GraphQL(GraphQL):
                 result = await super().execute_single(**request)
                 if context.over_budget:
                     raise InputError(OVER_BUDGET)
-                if await run_in_threadpool(context.snapshot.is_intact):
+                if await run_in_threadpool(context.snapshot.is_intact) or _is_mutation(request["request_data"]):
                     return ExecutionResult(result.data, for_clients(result.errors or []) or None)
             raise StoreError(KEPT_CHANGING)
         except (InputError, StoreError, RecursionError) as error:
@@ -71,11 +82,19 @@ def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
         except (InputError, StoreError) as error:
             status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
             return refusal(status, message_for_clients(error))
-        return Response(image, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+        return Response(image, media_type="image/jpeg", headers=_NO_STORE)
+
+    def health(_: Request) -> Response:
+        try:
+            kb.store.connection.read("MATCH (s:GraphKB) RETURN count(s)")
+        except StoreError:
+            return JSONResponse({"status": "unavailable"}, 503, _NO_STORE)
+        return JSONResponse({"status": "ok"}, headers=_NO_STORE)
 
     routes = [
         Route("/", lambda _: PlainTextResponse(_WELCOME)),
         Route("/graphql", _GraphQL(kb)),
         Route("/picture", picture),
+        Route("/healthz", health),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Access, token=token)], max_body_size=LARGEST_BODY)

@@ -6,10 +6,13 @@ from typing import Any
 import strawberry
 from strawberry.scalars import JSON
 
+from graphkb import vocabulary
+from graphkb.gql.context import Info
 from graphkb.gql.fields import about
 from graphkb.qa import templates
 from graphkb.qa.answer import Answer as Result
 from graphkb.qa.slots import SLOTS
+from graphkb.scene import PLACINGS
 from graphkb.store import console
 
 
@@ -104,6 +107,15 @@ class Vocabulary:
     phases: list[str] = about("Phases.")
     sources: list[str] = about("The sources of the stored runs.")
     metadata_fields: list[str] = about("The fields of case metadata.")
+
+    @strawberry.field(description="Those of the objects that are instruments.")
+    def instruments(self, info: Info) -> list[str]:
+        stored = (name for run in info.context.snapshot.catalogue.runs for name in run.instruments)
+        return sorted({*vocabulary.INSTRUMENTS, *stored})
+
+    @strawberry.field(description="The spatial predicates of a search pattern.")
+    def placings(self) -> list[str]:
+        return list(PLACINGS)
 
 
 @strawberry.type(description="The result of a Cypher query.")

@@ -7,9 +7,12 @@ from typing import Any
 import strawberry
 from graphql import GraphQLError
 from strawberry import extensions
+from strawberry.tools import merge_types
+from strawberry.types import get_object_definition
 
 from graphkb.errors import InputError, StoreError
 from graphkb.gql.query import Query
+from graphkb.gql.timeline import TimelineQuery
 
 log = logging.getLogger(__name__)
 MOST_DEPTH, MOST_ALIASES, MOST_TOKENS = 10, 30, 2000
@@ -27,7 +30,7 @@ class _Schema(strawberry.Schema):
 
 
 schema = _Schema(
-    Query,
+    merge_types("Query", (TimelineQuery, Query), description=get_object_definition(Query, strict=True).description),
     extensions=[
         partial(extensions.MaxTokensLimiter, MOST_TOKENS),
         partial(extensions.AddValidationRules, _RULES),

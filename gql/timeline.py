@@ -1,0 +1,56 @@
+"""A whole run's events in one reply. Lists of numbers cost far less to send than an object for each event."""
+
+from collections import defaultdict
+
+import strawberry
+from starlette.concurrency import run_in_threadpool
+
+from graphkb.gql.context import Info
+from graphkb.gql.fields import Source, about
+from graphkb.gql.frame_types import Kind
+from graphkb.gql.query import VideoId
+from graphkb.records import Event, Run
+
+MOST_EVENTS = 50_000
+_EVENTS_PER_OBJECT = 10  # in the request's budget
+
+
+@strawberry.type(description="Every event of one presence or action. The three lists match by position.")
+class Lane:
+    subject: str = about("The instrument, or the anatomy in view.")
+    kind: Kind = about("What the subject is.")
+    verb: str | None = about("Null for presence.")
+    target: str | None = about("Null for presence.")
+    starts: list[float] = about("Seconds, in order.")
+    ends: list[float] = about("Seconds. An event does not include its end.")
+    scores: list[float] = about("Each event's mean score, or 1 for labels.")
+
+    @classmethod
+    def of(cls, run: Run, events: list[Event]) -> "Lane":
+        subjects, verbs, targets, starts, ends, scores = map(list, zip(*events, strict=True))
+        kind = Kind.INSTRUMENT if subjects[0] in run.instruments else Kind.ANATOMY
+        return cls(
+            subject=subjects[0], kind=kind, verb=verbs[0], target=targets[0], starts=starts, ends=ends, scores=scores
+        )
+
+
+@strawberry.type(description="One run's events, grouped for drawing.")
+class Timeline:
+    source: str = about("The run's source.")
+    lanes: list[Lane] = about("In order of their first event.")
+    truncated: bool = about(f"Whether events after the first {MOST_EVENTS} were left out. `Run.events` pages them all.")
+
+
+@strawberry.type
+class TimelineQuery:
+    @strawberry.field(description="All the events of one run, by default the current one, without paging.")
+    async def timeline(self, info: Info, video: VideoId, source: Source = None) -> Timeline:
+        snapshot = info.context.snapshot
+        run = snapshot.run(video, source)
+        (events,) = await run_in_threadpool(snapshot.events, [run], MOST_EVENTS + 1)
+        info.context.spend(len(events) // _EVENTS_PER_OBJECT)
+        by_key = defaultdict(list)
+        for event in events[:MOST_EVENTS]:
+            by_key[event.key].append(event)
+        lanes = info.context.counted([Lane.of(run, group) for group in by_key.values()])
+        return Timeline(source=run.source, lanes=lanes, truncated=len(events) > MOST_EVENTS)

@@ -1,0 +1,68 @@
+"""What the web application has beside the schema's main fields."""
+
+import pytest
+import strawberry
+from starlette.testclient import TestClient
+
+import graphkb
+from graphkb.gql import app, timeline
+from graphkb.gql.app import create_app
+from graphkb.gql.context import Info
+
+from support import empty, store_cohort, store_run
+
+TOKEN = "t" * 20
+
+
+@pytest.fixture(scope="module")
+def kb(connected):
+    return store_cohort(empty(connected))
+
+
+def client(kb, token=None):
+    return TestClient(create_app(kb, token), "http://localhost")
+
+
+def post(kb, query, **more):
+    return client(kb).post("/graphql", json={"query": query, **more}).json()
+
+
+def test_the_health_check_needs_no_token_and_asks_the_store(kb):
+    with graphkb.connect() as own:
+        guarded = client(own, TOKEN)
+        reply = guarded.get("/healthz")
+        assert (reply.status_code, reply.json()) == (200, {"status": "ok"})
+    reply = guarded.get("/healthz")
+    assert (reply.status_code, reply.json()) == (503, {"status": "unavailable"})
+
+
+@pytest.mark.parametrize(("operation", "runs"), [("Read", 2), ("Change", 1)])
+def test_a_query_runs_again_when_its_run_is_replaced_but_a_mutation_does_not(kb, monkeypatch, operation, runs):
+    calls = []
+
+    def replace_once(info: Info) -> int:
+        snapshot = info.context.snapshot
+        calls.append(snapshot.events([snapshot.run("busy")]))
+        if len(calls) == 1:
+            store_run(kb, "busy", {}, 2)
+        return len(calls)
+
+    roots = (strawberry.type(type(name, (), {"calls": strawberry.field(replace_once)})) for name in ("Q", "M"))
+    monkeypatch.setattr(app, "schema", strawberry.Schema(*roots))
+    store_run(kb, "busy", {}, 2)
+    reply = post(kb, "query Read { calls } mutation Change { calls }", operationName=operation)
+    kb.delete("busy")
+    assert reply == {"data": {"calls": runs}}
+
+
+def test_a_timeline_groups_events_and_admits_a_cut(kb, monkeypatch):
+    query = '{ timeline(video: "a1") { source truncated lanes { subject kind verb target starts ends scores } } }'
+    found = post(kb, query)["data"]["timeline"]
+    lanes = {(lane["subject"], lane["verb"]): list(lane.values()) for lane in found["lanes"]}
+    assert (found["source"], found["truncated"], len(lanes)) == ("labels", False, 10)
+    assert lanes["hook", "dissect"] == ["hook", "INSTRUMENT", "dissect", "cystic_duct", [2, 6], [5, 9], [1, 1]]
+    assert lanes["liver", None] == ["liver", "ANATOMY", None, None, [0], [20], [1]]
+    monkeypatch.setattr(timeline, "MOST_EVENTS", 3)
+    found = post(kb, query)["data"]["timeline"]
+    assert (found["truncated"], sum(len(lane["starts"]) for lane in found["lanes"])) == (True, 3)
+    assert "no model run" in post(kb, '{ timeline(video: "A1", source: "model") { source } }')["errors"][0]["message"]
