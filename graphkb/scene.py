@@ -1,11 +1,12 @@
 """The scene graph of one frame, and the rules that give it spatial edges."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from graphkb.vocabulary import Kind
 
 Box = tuple[float, float, float, float]  # xyxy, from 0 to 1, in display orientation
+Hidden = Literal["black", "out_of_body"]
 
 # Only imported SSG-VQA graphs have "vertical".
 SPATIAL = frozenset({"left_of", "above", "within", "horizontal", "vertical"})
@@ -58,6 +59,7 @@ class SceneGraph:
     duration: float = 1.0
     objects: list[SceneObject] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
+    hidden: Hidden | None = None  # why the frame has no objects
 
     @property
     def actions(self) -> list[Relation]:
