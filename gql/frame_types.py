@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import strawberry
 
-from graphkb import records, vocabulary
+from graphkb import intervals, records, vocabulary
 from graphkb.analysis.activity import known_object
 from graphkb.gql.context import Info
 from graphkb.gql.fields import MinScore, about, argument
@@ -25,6 +25,12 @@ class Kind(Enum):
 class RelationKind(Enum):
     ACTION = "action"
     SPATIAL = "spatial"
+
+
+@strawberry.enum(description="Why a frame has no objects. An OUT_OF_BODY frame has no picture either.")
+class Hidden(Enum):
+    BLACK = "black"
+    OUT_OF_BODY = "out_of_body"
 
 
 @strawberry.type(description="An instrument or a piece of anatomy in one frame.")
@@ -49,14 +55,14 @@ class Relation:
 
 def picture_url(info: Info, video: str, source: str, time: float, overlay: bool) -> str | None:
     stored = info.context.snapshot.find_video(video)
+    if not stored or not stored.parts or intervals.holds(stored.out_of_body or [], time):
+        return None
     query = {"video": video, "time": f"{time:.6f}".rstrip("0").rstrip(".")}
-    return (
-        f"/picture?{urlencode(query | ({'overlay': source} if overlay else {}))}" if stored and stored.parts else None
-    )
+    return f"/picture?{urlencode(query | ({'overlay': source} if overlay else {}))}"
 
 
 Overlay = Annotated[bool, argument("Draw the boxes and actions on it.")]
-PICTURE = "The path of its JPEG picture on this server, or null if the video has no media."
+PICTURE = "The path of its JPEG picture on this server, or null if the video has no media or is out of the body then."
 
 
 @strawberry.type(description="One sampled frame. It stands for the time from `time` to `time + duration`.")
@@ -65,12 +71,18 @@ class Frame:
     source: str = about("Its run's source.")
     time: float = about("Seconds from the video's first frame.")
     duration: float = about("The sampling interval, in seconds.")
+    hidden: Hidden | None = about("Null for an ordinary frame.")
     graph: strawberry.Private[SceneGraph]
 
     @classmethod
     def of(cls, run: records.Run, graph: SceneGraph) -> "Frame":
         return cls(
-            video=strawberry.ID(run.video), source=run.source, time=graph.time, duration=graph.duration, graph=graph
+            video=strawberry.ID(run.video),
+            source=run.source,
+            time=graph.time,
+            duration=graph.duration,
+            hidden=Hidden(graph.hidden) if graph.hidden else None,
+            graph=graph,
         )
 
     @cached_property
@@ -126,4 +138,8 @@ class Frame:
 
     @strawberry.field(description=PICTURE)
     def picture(self, info: Info, overlay: Overlay = False) -> str | None:
-        return picture_url(info, self.video, self.source, self.time, overlay)
+        return (
+            None
+            if self.hidden is Hidden.OUT_OF_BODY
+            else picture_url(info, self.video, self.source, self.time, overlay)
+        )

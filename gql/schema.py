@@ -11,6 +11,7 @@ from strawberry.tools import merge_types
 from strawberry.types import get_object_definition
 
 from graphkb.errors import InputError, StoreError
+from graphkb.gql.jobs import JobQuery, Mutation
 from graphkb.gql.query import Query
 from graphkb.gql.timeline import TimelineQuery
 
@@ -30,7 +31,10 @@ class _Schema(strawberry.Schema):
 
 
 schema = _Schema(
-    merge_types("Query", (TimelineQuery, Query), description=get_object_definition(Query, strict=True).description),
+    merge_types(
+        "Query", (JobQuery, TimelineQuery, Query), description=get_object_definition(Query, strict=True).description
+    ),
+    Mutation,
     extensions=[
         partial(extensions.MaxTokensLimiter, MOST_TOKENS),
         partial(extensions.AddValidationRules, _RULES),

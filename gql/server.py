@@ -4,15 +4,18 @@ import contextlib
 import gc
 import logging
 import os
+import signal
 import socket
 
 import uvicorn
 
+from graphkb import paths
 from graphkb.analysis import Activity, Cohort, Fact
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError
 from graphkb.gql.access import is_loopback
 from graphkb.gql.app import create_app
+from graphkb.ingest.jobs.supervisor import supervising
 
 log = logging.getLogger(__name__)
 _SHORTEST_TOKEN = 16
@@ -24,13 +27,17 @@ def serve(host: str, port: int, or_any_port: bool = False) -> None:
         raise InputError(f"Serving on '{host}' needs a token. Set GRAPHKB_TOKEN to a long random text.")
     if token and len(token) < _SHORTEST_TOKEN:
         raise InputError(f"GRAPHKB_TOKEN must have at least {_SHORTEST_TOKEN} characters.")
+    if (root := paths.media_root()) and not root.is_dir():
+        raise InputError(f"The media root, {root}, is not a folder.")
+    has_worker = root is not None and not os.environ.get("GRAPHKB_NO_WORKER")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and the worker must stop
     with _bind(host, port, or_any_port) as listener, KnowledgeBase() as kb:
         _warm(kb)
         gc.freeze()  # full collections over the libraries' objects would be the slowest requests
         address = f"[{host}]" if ":" in host else host
         log.info("GraphQL is at http://%s:%d/graphql. Ctrl-C stops it.", address, listener.getsockname()[1])
         config = uvicorn.Config(create_app(kb, token), log_level="warning", ws="none", proxy_headers=False)
-        with contextlib.suppress(KeyboardInterrupt):
+        with contextlib.suppress(KeyboardInterrupt), supervising(kb.store) if has_worker else contextlib.nullcontext():
             uvicorn.Server(config).run([listener])
 
 

@@ -88,6 +88,10 @@ class Video:
         name = name and known_phase(info.context.snapshot.catalogue, name)
         return info.context.counted([Phase(**p._asdict()) for p in self.record.phases if name in (None, p.name)])
 
+    @strawberry.field(description="The time outside the patient, which has no objects or pictures. Null if unknown.")
+    def out_of_body(self, info: Info) -> list[Interval] | None:
+        return None if self.record.out_of_body is None else intervals_of(info, self.record.out_of_body)
+
     @strawberry.field(description="The frame at a time: from labels if any span it, else the model's. Null if neither.")
     async def frame(self, info: Info, time: Time, source: Source = None) -> Frame | None:
         info.context.snapshot.check_source(source)

@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from graphkb import vocabulary
 from graphkb.analysis import Activity, Cohort, Fact, Measure, Order
 from graphkb.analysis.cohort import Exclusion, Moment
 from graphkb.analysis.disagreement import Disagreement, disagreements
 from graphkb.analysis.order import OrderedCase, order_in_time
 from graphkb.analysis.search import Search
 from graphkb.analysis.statistics import Statistics, cohort_statistics
-from graphkb.errors import InputError, NotFoundError
+from graphkb.errors import InputError
 from graphkb.qa import ask as asking
 from graphkb.qa.answer import Answer
-from graphkb.records import Event, Run, Track, Video
+from graphkb.records import Event, Job, JobStatus, Run, Track, Video
 from graphkb.scene import SceneGraph
 from graphkb.store import console
 from graphkb.store.store import Store
-from graphkb.times import format_time, parse_time
+from graphkb.times import parse_time
 
 if TYPE_CHECKING:
     from graphkb.ingest.importing import Imported
-    from graphkb.models.predictor import Predictor
+    from graphkb.ingest.jobs.worker import Worker
+    from graphkb.ingest.pictures import Pictures
+    from graphkb.ingest.pipeline import Progress
     from graphkb.qa.dataset import Summary
+    from graphkb.store.snapshot import Snapshot
 
-log = logging.getLogger(__name__)
 PathLike = str | Path
 
 
@@ -38,7 +42,7 @@ class KnowledgeBase:
     def __init__(self, home: PathLike | None = None) -> None:
         self.store = Store(Path(home).expanduser().resolve() if home else None)
         self._console = console.Console(self.store.connection.address)
-        self._predictors: dict[tuple[str, str], Predictor] = {}
+        self._opened = ExitStack()
 
     def __enter__(self) -> KnowledgeBase:
         return self
@@ -48,6 +52,7 @@ class KnowledgeBase:
 
     def close(self) -> None:
         """The server stays up for the next command. `graphkb db stop` ends it."""
+        self._opened.close()
         self._console.close()
         self.store.close()
 
@@ -62,36 +67,77 @@ class KnowledgeBase:
         device: str = "auto",
         min_score: float | None = None,
         model: PathLike = "auto",
-        progress: Callable[[str, int, int], None] | None = None,
+        relations: str | None = None,
+        join: bool = False,
+        force: bool = False,
+        ray: str | None = None,
+        progress: Progress | None = None,
         finished: Callable[[Run], None] | None = None,
     ) -> list[Run]:
-        """Run the models on videos, folders of videos or folders of images. A bad file does not stop the rest."""
-        from graphkb.ingest import media, pipeline
+        """Run the models on videos, folders of videos or folders of images. A bad file does not stop the rest.
 
-        settings = pipeline.Settings.from_options(fps, stills, min_score, image_rate)
-        found = media.find_media(map(Path, [paths] if isinstance(paths, str | Path) else paths))
-        if id is not None and len(found) > 1:
-            raise InputError(f"An id names one video, but {len(found)} were given.")
-        predictor, runs, failures = self._predictor(str(model), device), [], []
-        for path in found:
-            try:
-                runs.append(pipeline.ingest(self.store, predictor, path, id, settings, progress))
-            except InputError as error:
-                failures.append(str(error))
-            else:
-                if finished:
-                    finished(runs[-1])
-        if failures:
-            count = f"{len(failures)} of {len(found)} videos failed:\n" if len(found) > 1 else ""
-            raise InputError(count + "\n".join(failures))
-        return runs
+        What is stored already, from the same file, models and settings, is skipped unless forced.
+        """
+        from graphkb.ingest.jobs import orders
+        from graphkb.ingest.settings import Settings
+
+        chosen: dict[str, Any] = {"device": device, "relations": relations, "stills": stills, "min_score": min_score}
+        settings = Settings.from_options(fps, image_rate, model, force=force, **chosen)
+        wanted = orders.orders_for(_paths(paths), id, settings, join)
+        self._worker.predictor(settings)  # a wrong model or device is refused before any job is made
+        return self.finish(orders.submit(self.store, wanted), progress, finished)
+
+    def submit(
+        self, paths: PathLike | Sequence[PathLike], id: str | None = None, *, join: bool = False, **options: Any
+    ) -> list[Job]:
+        """Only queue the jobs, for a worker or `finish` to run. The options are those of `ingest`."""
+        from graphkb.ingest.jobs import orders
+        from graphkb.ingest.settings import Settings
+
+        return orders.submit(self.store, orders.orders_for(_paths(paths), id, Settings.from_options(**options), join))
+
+    def finish(
+        self, jobs: list[Job], progress: Progress | None = None, finished: Callable[[Run], None] | None = None
+    ) -> list[Run]:
+        """Run these jobs here, and wait for any that another worker has taken."""
+        from graphkb.ingest.jobs import batch, running
+
+        run = partial(self._worker.run, progress=progress)
+        work = partial(running.run_next, self.store, run, if_stopped=JobStatus.CANCELLED)
+        return batch.collect(self.store, jobs, running.see_through(self.store, jobs, work), finished)
+
+    def work(self, until_empty: bool = False) -> Iterator[Job]:
+        """Be a worker: run any queued job, and yield it when it has ended."""
+        from graphkb.ingest.jobs.running import serve_queue
+
+        return serve_queue(self.store, self._worker.run, until_empty)
+
+    def jobs(self, status: str | None = None) -> list[Job]:
+        """The newest first."""
+        known = [each.value for each in JobStatus]
+        wanted = None if status is None else [JobStatus(vocabulary.check_known(status.lower(), known, "status"))]
+        return self.store.jobs.find(statuses=wanted)
+
+    def cancel(self, job: str) -> Job:
+        self.store.jobs.cancel([job])
+        return self.store.jobs.get(job)
+
+    def retry(self, job: str) -> Job:
+        """Queue a failed, cancelled or partial job again."""
+        return self.store.jobs.retry(job)
 
     def import_files(
-        self, format: str, path: PathLike, id: str | None = None, fps: float | None = None, id_column: str | None = None
+        self,
+        format: str,
+        path: PathLike,
+        id: str | None = None,
+        fps: float | None = None,
+        id_column: str | None = None,
+        replace: bool = False,
     ) -> Imported:
         from graphkb.ingest.importing import import_files
 
-        return import_files(self.store, format, Path(path), id, fps, id_column)
+        return import_files(self.store, format, Path(path), id, fps, id_column, replace)
 
     def export(self, format: str, output: PathLike, videos: Sequence[str] = (), source: str | None = None) -> None:
         from graphkb.ingest.exporting import export_to
@@ -122,18 +168,26 @@ class KnowledgeBase:
         return self.store.read(lambda snapshot: snapshot.tracks([snapshot.run(video, source)])[0])
 
     def picture(
-        self, video: str, time: float | str, overlay: bool = True, source: str | None = None, format: str = "JPEG"
+        self,
+        video: str,
+        time: float | str,
+        overlay: bool = True,
+        source: str | None = None,
+        format: str = "JPEG",
+        width: int | None = None,
     ) -> bytes:
-        from graphkb.ingest import media
+        """width: shrink it to this many pixels, if it is wider."""
         from graphkb.ingest.overlay import encode
 
-        scene = self.frame(video, time, source) if overlay else None
-        opened = media.reopen(self.store.media, self.store.snapshot().video(video))
-        seconds = scene.time if scene else parse_time(time)
-        try:
-            return encode(opened.picture(seconds), scene, format)
-        except InputError as error:  # its message may name the file
-            raise NotFoundError(f"{video} has no picture at {format_time(seconds)}.") from error
+        if width is not None and width < 1:
+            raise InputError(f"A picture's width is at least 1, not {width}.")
+
+        def read(snapshot: Snapshot) -> bytes:
+            scene = snapshot.frame(video, parse_time(time), source)[1] if overlay else None
+            image = self._pictures.read(snapshot, video, scene.time if scene else parse_time(time), width)
+            return encode(image, scene, format)
+
+        return self.store.read(read)
 
     def ask(
         self,
@@ -191,13 +245,21 @@ class KnowledgeBase:
         (summary,) = self.store.stream(lambda view: [write_dataset(view, Path(output), _listed(videos), **options)])
         return summary
 
-    def _predictor(self, model: str, device: str) -> Predictor:
-        from graphkb.models.predictor import Predictor
+    @cached_property
+    def _worker(self) -> Worker:
+        from graphkb.ingest.jobs.worker import Worker
 
-        if (model, device) not in self._predictors:
-            predictor = self._predictors[model, device] = Predictor(model, device)
-            log.info("Using the %s model on %s.", predictor.name, "CUDA" if predictor.device == "cuda" else "the CPU")
-        return self._predictors[model, device]
+        return Worker(self.store)
+
+    @cached_property
+    def _pictures(self) -> Pictures:
+        from graphkb.ingest.pictures import Pictures
+
+        return self._opened.enter_context(closing(Pictures(self.store.media)))
+
+
+def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
 
 
 def _listed(videos: Sequence[str]) -> list[str]:

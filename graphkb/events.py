@@ -32,6 +32,7 @@ class Timeline:
     def __init__(self) -> None:
         self._starts, self._ends = array("d"), array("d")
         self._sightings: dict[Key, tuple[array, array]] = defaultdict(lambda: (array("l"), array("d")))
+        self._hidden = array("l")
         self._tracks: dict[int, Track] = {}
         self.instruments: set[str] = set()
 
@@ -59,6 +60,8 @@ class Timeline:
             positions, scores = self._sightings[key]
             positions.append(len(self._starts))
             scores.append(score)
+        if scene.hidden:
+            self._hidden.append(len(self._starts))
         self._starts.append(scene.time)
         self._ends.append(end)
 
@@ -79,6 +82,7 @@ class Timeline:
             seen, score = np.zeros(len(self), bool), np.zeros(len(self))
             seen[positions], score[positions] = True, scores
             on = clock.smooth(seen, smoothing) if smoothing else seen
+            on[self._hidden] = False
             if key[1] is None:
                 present[key[0]] = on
             else:

@@ -1,6 +1,6 @@
 """Sets of time, as sorted lists of half-open intervals that do not touch."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
@@ -34,6 +34,15 @@ def intersect(first: Sequence[Interval], second: Sequence[Interval]) -> list[Int
         else:
             j += 1
     return shared
+
+
+def overlaps(intervals: Sequence[Interval], start: float, end: float) -> bool:
+    position = bisect_right(intervals, start + TOUCHING, key=itemgetter(1))
+    return position < len(intervals) and intervals[position][0] < end - TOUCHING
+
+
+def holds(intervals: Sequence[Interval], time: float) -> bool:
+    return overlaps(intervals, time, time + 3 * TOUCHING)
 
 
 def subtract(whole: Sequence[Interval], removed: Sequence[Interval]) -> list[Interval]:

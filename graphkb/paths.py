@@ -12,6 +12,12 @@ def home() -> Path:
     return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_data_path("graphkb")
 
 
+def media_root() -> Path | None:
+    """The one folder from which the GraphQL API may ingest."""
+    chosen = os.environ.get("GRAPHKB_MEDIA_ROOT")
+    return Path(chosen).expanduser().resolve() if chosen else None
+
+
 def cache() -> Path:
     """Downloads and compiled models: shared by all homes, and safe to delete."""
     chosen = os.environ.get("GRAPHKB_CACHE")

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -27,6 +28,11 @@ def video_key(video_id: str) -> str:
     if not key or len(key) > _LONGEST_ID or not key.isprintable():
         raise InputError(f"A video id is 1 to {_LONGEST_ID} printable characters, not {video_id[:40]!r}.")
     return re.sub(r"^vid(?:eo)?0*(\d+)$", r"vid\1", key)
+
+
+def id_from(name: str) -> str:
+    """The nearest valid id to a file's name, which may hold any bytes."""
+    return "".join(letter if letter.isprintable() else "_" for letter in name).strip()[:_LONGEST_ID] or "_"
 
 
 def file_name(video: str) -> str:
@@ -55,6 +61,41 @@ class Part(NamedTuple):
     order: int
     offset: float
     hash: str
+
+
+class JobStatus(Enum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_active(self) -> bool:
+        return self in (JobStatus.QUEUED, JobStatus.RUNNING)
+
+    @property
+    def has_run(self) -> bool:
+        return self in (JobStatus.DONE, JobStatus.PARTIAL)
+
+
+@dataclass
+class Job:
+    """The ingestion of one video. Nothing here names a file."""
+
+    id: str
+    number: int  # rises each time that a job is queued
+    video: str
+    status: JobStatus
+    created: str
+    frames_done: int = 0
+    frames_expected: int | None = None
+    seconds_left: float | None = None
+    error: str | None = None
+    stopped_at: float | None = None
+    skipped: bool = False  # the video was stored already, from the same file, models and settings
+    device: str | None = None
 
 
 class Event(NamedTuple):
@@ -108,6 +149,7 @@ class Run:
     names: list[str]  # the classes that it looked for
     stills: bool = False
     provenance: dict[str, Any] = field(default_factory=dict)
+    out_of_body: list[Interval] = field(default_factory=list)  # the time in which its frames were emptied
     id: str = ""
     created: str = ""
     frames: int = 0
@@ -143,6 +185,7 @@ class Video:
     phases: list[Phase] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     media_duration: float | None = None
+    out_of_body: list[Interval] | None = None  # None until it is imported
     _phase_times: dict[tuple[str, ...], list[Interval]] = field(default_factory=dict, repr=False, compare=False)
 
     def run_for(self, need: Need, source: str | None = None) -> Run | None:

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 from graphkb import tables, vocabulary
 from graphkb.errors import InputError
 from graphkb.ingest.formats import backup, coco, scenes, ssg_vqa
-from graphkb.ingest.media import reopen
+from graphkb.ingest.media import open_media, stored_files
 from graphkb.ingest.overlay import encode
-from graphkb.ingest.video import Size
+from graphkb.ingest.pictures import Pictures, Withheld
+from graphkb.ingest.pixels import Size
 from graphkb.records import Run
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store
@@ -47,12 +49,9 @@ def export_to(store: Store, format: str, videos: Sequence[str], source: str | No
             for run in runs:
                 ssg_vqa.write_scenes(output / "scene_graph", run, snapshot.scenes(run))
         elif format == "pictures":
-            for run in runs:
-                media = reopen(store.media, snapshot.video(run.video))
-                for scene in snapshot.scenes(run):
-                    path = output / coco.picture_name(run, scene.time)
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(encode(media.picture(scene.time)))
+            with closing(Pictures(store.media)) as pictures:
+                for run in runs:
+                    _write_pictures(pictures, snapshot, run, output)
         else:
             pieces = export_text(store, format, videos, source)
             with output.open("w", encoding="utf-8", newline="") as file:
@@ -64,6 +63,16 @@ def export_to(store: Store, format: str, videos: Sequence[str], source: str | No
         raise InputError(f"Cannot write {output}: {error.strerror}.") from error
 
 
+def _write_pictures(pictures: Pictures, snapshot: Snapshot, run: Run, output: Path) -> None:
+    for scene in snapshot.scenes(run):
+        if scene.hidden != "out_of_body":
+            with suppress(Withheld):
+                image = pictures.read(snapshot, run.video, scene.time)
+                path = output / coco.picture_name(run, scene.time)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(encode(image))
+
+
 def _event_rows(snapshot: Snapshot, runs: Sequence[Run]) -> Iterator[dict]:
     for run in runs:
         for event in snapshot.events([run])[0]:
@@ -73,7 +82,8 @@ def _event_rows(snapshot: Snapshot, runs: Sequence[Run]) -> Iterator[dict]:
 
 def _size(store: Store, snapshot: Snapshot, run: Run) -> Size:
     try:
-        height, width, _ = reopen(store.media, snapshot.video(run.video)).picture(run.spans[0][0]).shape
+        with closing(open_media(stored_files(store.media, snapshot.video(run.video)))) as media:
+            height, width, _ = media.picture(run.spans[0][0]).image.shape
     except InputError:
         return _SIZE_WITHOUT_MEDIA
     return width, height

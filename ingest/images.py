@@ -4,15 +4,17 @@ import filecmp
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from graphkb.errors import InputError
-from graphkb.ingest.video import Picture, Size
+from graphkb.errors import MediaError, NotFoundError
+from graphkb.ingest.pixels import WHOLE, Picture, Size, at_most
+from graphkb.ingest.read_ahead import read_ahead
 from graphkb.records import natural_order
+from graphkb.scene import Box
 from graphkb.times import TICK
 
 SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
@@ -29,39 +31,63 @@ class ImageFolder:
     """Image number n is at n / rate seconds, which keeps it in step with labels that use the same numbers."""
 
     stopped_at = None
+    offsets = (0.0,)
 
     def __init__(self, path: Path, rate: float = 1.0, stills: bool = False) -> None:
         self.path, self.rate, self.stills = path, rate, stills
         files = [path] if path.is_file() else [file for file in files_in(path, SUFFIXES) if not _is_copy(file)]
         if not files:
-            raise InputError(f"{path} has no images.")
+            raise MediaError(path.name, "The folder has no images.")
         numbers = _numbers(files)
         if numbers is None and not stills and len(files) > 1:
-            raise InputError(
-                f"The images in {path} do not each have a number of their own, so their times are unknown. "
-                "Number them, or pass --stills if they are unrelated."
+            raise MediaError(
+                path.name,
+                "The images do not each have a number of their own, so their times are unknown. "
+                "Number them, or pass --stills if they are unrelated.",
             )
         numbered = sorted(zip(numbers or range(len(files)), files, strict=True))
         self.times = [round(number / rate, 6) for number, _ in numbered]
         self.files = [file for _, file in numbered]
         self.duration = round(self.times[-1] + 1 / rate, 6)
 
+    def close(self) -> None:
+        """It keeps nothing open."""
+
+    def window(self) -> Box:
+        return WHOLE
+
+    def seconds_to(self, time: float) -> float:
+        return 0.0
+
     def count(self, fps: float | None) -> int:
         return len(self._chosen(fps))
 
-    def sample(self, fps: float | None, size: Size) -> Iterator[Picture]:
+    def sample(self, fps: float | None, size: Size, window: Box = WHOLE, readers: int = 1) -> Generator[Picture]:
+        """window is always the whole image. readers: how many images to decode at once."""
         chosen = self._chosen(fps)
         step = 1 / min(fps or math.inf, self.rate)
         ends = [self.times[i] for i in chosen[1:]] + [math.inf]
-        for i, end in zip(chosen, ends, strict=True):
-            image = _read(self.files[i]).resize(size, Image.Resampling.BILINEAR)
+
+        def read(i: int, end: float) -> Generator[Picture]:
+            image = self._read(i).resize(size, Image.Resampling.BILINEAR)
             yield Picture(self.times[i], round(min(step, end - self.times[i]), 6), np.asarray(image))
 
-    def picture(self, time: float) -> np.ndarray:
+        return read_ahead(map(read, chosen, ends), readers, depth=1)
+
+    def picture(self, time: float, width: int | None = None) -> Picture:
         position = bisect_left(self.times, time - TICK)
         if position == len(self.times) or self.times[position] >= time + 1 / self.rate - TICK:
-            raise InputError(f"The folder has no image at {time} s.")
-        return np.asarray(_read(self.files[position]))
+            raise NotFoundError(f"The folder has no image at {time} s.")
+        image = self._read(position)
+        return Picture(self.times[position], 1 / self.rate, np.asarray(image.resize(at_most(image.size, width))))
+
+    def _read(self, position: int) -> Image.Image:
+        try:
+            with Image.open(self.files[position]) as image:
+                return ImageOps.exif_transpose(image).convert("RGB")
+        except (OSError, Image.DecompressionBombError) as error:
+            cause = f"Image number {round(self.times[position] * self.rate)} is not a readable image."
+            raise MediaError(self.files[position].name, cause) from error
 
     def _chosen(self, fps: float | None) -> list[int]:
         slots = [math.floor((time + TICK) * (fps or self.rate)) for time in self.times]
@@ -81,11 +107,3 @@ def _numbers(files: list[Path]) -> list[int] | None:
     columns = list(zip(*groups, strict=True))
     varying = [column for column in columns if len(set(column)) > 1] or columns[-1:]
     return list(varying[0]) if len(varying) == 1 and len(set(varying[0])) == len(files) else None
-
-
-def _read(path: Path) -> Image.Image:
-    try:
-        with Image.open(path) as image:
-            return ImageOps.exif_transpose(image).convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path.name} is not a readable image.") from error

@@ -14,6 +14,7 @@ from graphkb.ingest.formats import (
     cholect50,
     media,
     metadata,
+    out_of_body,
     scenes,
     ssg_vqa,
     visual_genome,
@@ -33,6 +34,7 @@ IMPORTERS: dict[str, Callable[[Request], None]] = {
     "vrd": visual_genome.import_vrd,
     "scenes": scenes.import_scenes,
     "metadata": metadata.import_metadata,
+    "out-of-body": out_of_body.import_intervals,
     "media": media.import_media,
     "store": backup.import_backup,
 }
@@ -45,21 +47,31 @@ class Imported:
 
 
 def import_files(
-    store: Store, format: str, path: Path, id: str | None = None, fps: float | None = None, id_column: str | None = None
+    store: Store,
+    format: str,
+    path: Path,
+    id: str | None = None,
+    fps: float | None = None,
+    id_column: str | None = None,
+    replace: bool = False,
 ) -> Imported:
     importer = IMPORTERS[vocabulary.check_known(format.lower(), IMPORTERS, "import format")]
     check_rate(fps)
+    if replace and importer is not out_of_body.import_intervals:
+        raise InputError("--replace is for out-of-body only. Other imports replace their own source anyway.")
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} does not exist, or is not a regular file.")
     before = store.snapshot()
     try:
         with store.update() as update:
-            importer(Request(path, update, before, store.media, id, fps, id_column))
+            importer(Request(path, update, before, store.media, id, fps, id_column, replace))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
     store.forget_unused_media([part.hash for video in before.videos for part in video.parts])
     after = store.snapshot()
-    for video in filter(None, map(after.find_video, update.video_ids if format != "metadata" else [])):
+    for video in filter(
+        None, map(after.find_video, update.video_ids if format not in ("metadata", "out-of-body") else [])
+    ):
         _report_lengths(video)
     return Imported(update.video_ids, {what: count for what, count in update.counts.items() if count})
 

@@ -1,116 +1,108 @@
 """Media to a stored run. Decoding, inference and writing overlap, joined by short queues."""
 
 import itertools
-import logging
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-from graphkb.errors import InputError
+from graphkb.errors import MediaError
 from graphkb.ingest import media as media_files
+from graphkb.ingest import pixels
 from graphkb.ingest.images import ImageFolder
-from graphkb.ingest.media import Media
+from graphkb.ingest.pixels import WHOLE, Picture
+from graphkb.ingest.settings import Order
 from graphkb.ingest.tracking import with_tracks
-from graphkb.ingest.video import Picture
+from graphkb.models.devices import readers_for
 from graphkb.models.predictor import Predictor
-from graphkb.records import ALL_FACTS, MODEL, Need, Part, Run, check_rate
-from graphkb.scene import SceneGraph
+from graphkb.records import ALL_FACTS, MODEL, Need, Run, Video, video_key
+from graphkb.scene import Box, SceneGraph
+from graphkb.store.claim import Claim, outcome
+from graphkb.store.purge import purge_unfinished
 from graphkb.store.store import Store
-from graphkb.times import format_time
 
-log = logging.getLogger(__name__)
 Progress = Callable[[str, int, int], None]  # video id, frames done, frames expected
 
 
-@dataclass(frozen=True)
-class Settings:
-    fps: float | None = 1.0  # None takes every frame
-    stills: bool = False
-    min_score: float | None = None
-    image_rate: float = 1.0
-
-    @classmethod
-    def from_options(
-        cls, fps: float | str | None, stills: bool, min_score: float | None, image_rate: float | None
-    ) -> "Settings":
-        """Images are one a second, unless fps asks for more or they are given a rate of their own."""
-        try:
-            rate = None if str(fps).lower() == "all" else 1.0 if fps is None else float(fps)
-        except ValueError as error:
-            raise InputError(f"fps is a number or 'all', not '{fps}'.") from error
-        return cls(rate, stills, min_score, max(rate or 1.0, 1.0) if image_rate is None else image_rate)
-
-    def __post_init__(self) -> None:
-        check_rate(self.fps)
-        check_rate(self.image_rate)
-        if self.min_score is not None and not 0 <= self.min_score <= 1:
-            raise InputError(f"The minimum score must be between 0 and 1, not {self.min_score}.")
-
-
-def ingest(
-    store: Store,
-    predictor: Predictor,
-    path: Path,
-    video_id: str | None,
-    settings: Settings,
-    progress: Progress | None = None,
-) -> Run:
-    try:
-        media = media_files.open_media(path, settings.image_rate, settings.stills)
-        media_hash = media_files.content_hash(media)
-    except OSError as error:
-        raise InputError(f"Cannot read {path.name}: {error.strerror}.") from error
-    name = media_files.default_id(path) if video_id is None else video_id
-    stored = store.snapshot().find_video(name)
-    old_hashes = [part.hash for part in stored.parts] if stored else []
-    if stored and video_id is None and old_hashes not in ([], [media_hash]) and stored.run_for(Need(), MODEL):
-        raise InputError(
-            f"{stored.id} is already stored, from another file than {path.name}. "
-            f"Give this one another id with --id, or pass --id {stored.id} to replace it."
-        )
+def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress) -> None:
+    """Do a job. It ends in the same step in which its run appears."""
+    order = Order.from_request(claim.video, claim.request)
+    settings, stored = order.settings, store.snapshot().find_video(order.video)
+    files = [
+        media_files.identify(store.media, path, settings.image_rate, settings.stills, stored) for path in order.paths
+    ]
+    hashes = [content for content, _ in files]
     provenance: dict[str, Any] = predictor.provenance | {
-        "graphkb": version("surgical-graphkb"),
-        "media": media_hash,
+        "media": media_files.joint_hash(hashes),
         "fps": settings.fps or "all",
         "min_score": settings.min_score,
     }
-    run = Run(name, MODEL, list(ALL_FACTS), predictor.card.classes, settings.stills, provenance)
+    run = Run(order.video, MODEL, list(ALL_FACTS), predictor.card.classes, settings.stills, provenance)
+    earlier = stored and stored.run_for(Need(), MODEL)
+    if stored and earlier and not order.may_replace:
+        _check_same_operation(store, stored, order, hashes)
+    if stored and earlier and not settings.force and _would_repeat(run, earlier, stored):
+        store.media.put_all(files)
+        purge_unfinished(store.connection, video_key(order.video), MODEL, claim)
+        claim.report(store.connection, skipped=True, **outcome(earlier))
+        return
+
+    media = media_files.open_media([entry for _, entry in files])
     # Unrelated images are all wanted, however they are numbered.
     fps = None if settings.stills and isinstance(media, ImageFolder) else settings.fps
+    window, expected = media.window(), media.count(fps)
+    claim.report(store.connection, frames_expected=expected)
+    provenance["graphkb"] = version("surgical-graphkb")
+    if window != WHOLE:
+        provenance["window"] = window
 
-    def reported(scenes: Iterator[SceneGraph]) -> Iterator[SceneGraph]:
-        expected = media.count(fps)
+    def reported(scenes: Iterable[SceneGraph]) -> Iterator[SceneGraph]:
         for done, scene in enumerate(scenes, 1):
-            if progress:
-                progress(run.video, done, max(done, expected))
+            progress(run.video, done, max(done, expected))
             yield scene
 
-    with store.update() as update, closing(_predict(media, predictor, fps, settings.min_score)) as scenes:
-        update.add_run(run, reported(scenes if settings.stills else with_tracks(scenes)))
+    pictures = media.sample(fps, (predictor.card.width, predictor.card.height), window, readers_for(predictor.device))
+    predicted = _predict(pictures, predictor, settings.min_score)
+    with store.update(claim) as update, closing(pictures), closing(predicted):
+        scenes = predicted if settings.stills else with_tracks(predicted)
+        update.add_run(run, reported(scenes if window == WHOLE else _in_whole_frame(scenes, window)))
         if media.stopped_at is not None:
             provenance["stopped_at"] = media.stopped_at
-            log.warning("%s is cut short: decoding stopped at %s.", path.name, format_time(media.stopped_at))
-        update.set_media(run.video, [Part(0, 0.0, media_hash)], media.duration)
-        media_files.remember(store.media, media, media_hash)
-    store.forget_unused_media(old_hashes)
-    return run
+        update.set_media(run.video, media_files.parts_of(media, hashes), media.duration)
+        store.media.put_all(files)
+    store.forget_unused_media([part.hash for part in stored.parts] if stored else [])
 
 
-def _predict(media: Media, predictor: Predictor, fps: float | None, min_score: float | None) -> Generator[SceneGraph]:
-    """This thread decodes, while a pool runs the batches before."""
+def _check_same_operation(store: Store, stored: Video, order: Order, hashes: list[str]) -> None:
+    """Under a default id, a run gives way only to the same files, or to fuller copies of them."""
+    fits = len(stored.parts) <= len(hashes) and all(
+        part.hash == content or media_files.completes(store.media, path, part.hash)
+        for part, content, path in zip(stored.parts, hashes, order.paths, strict=False)
+    )
+    if not fits:
+        advice = f"Give this one another id with --id, or pass --id {stored.id} to replace it."
+        raise MediaError(order.paths[0].name, f"{stored.id} is already stored, from another file. {advice}")
+
+
+def _would_repeat(run: Run, earlier: Run, stored: Video) -> bool:
+    same = all(earlier.provenance.get(name) == value for name, value in run.provenance.items() if name != "device")
+    return same and run.stills == earlier.stills and earlier.out_of_body == (stored.out_of_body or [])
+
+
+def _predict(pictures: Iterator[Picture], predictor: Predictor, min_score: float | None) -> Generator[SceneGraph]:
+    """This thread gathers pictures, while a pool runs the batches before."""
 
     def infer(batch: list[Picture]) -> list[SceneGraph]:
         scenes = predictor.predict([picture.image for picture in batch], min_score)
         for scene, picture in zip(scenes, batch, strict=True):
             scene.time, scene.duration = picture.time, picture.duration
+            if pixels.is_black(picture.image):
+                scene.objects, scene.relations, scene.hidden = [], [], "black"
         return scenes
 
-    backend, pictures = predictor.backend, media.sample(fps, (predictor.card.width, predictor.card.height))
+    backend = predictor.backend
     pending: deque[Future[list[SceneGraph]]] = deque()
     with ThreadPoolExecutor(backend.parallel) as pool:
         while batch := list(itertools.islice(pictures, backend.batch_size)):
@@ -119,3 +111,11 @@ def _predict(media: Media, predictor: Predictor, fps: float | None, min_score: f
                 yield from pending.popleft().result()
         for future in pending:
             yield from future.result()
+
+
+def _in_whole_frame(scenes: Iterable[SceneGraph], window: Box) -> Iterator[SceneGraph]:
+    """Boxes go with the file's picture. Locations and edges stay as they are without its borders."""
+    for scene in scenes:
+        for item in scene.objects:
+            item.box = item.box and pixels.in_whole_frame(item.box, window)
+        yield scene

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time as clock
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -43,6 +44,15 @@ def serving(*arguments, **options):
             yield re.search(r"http://\S+(?=/graphql)", line)[0]
         finally:
             server.terminate()
+
+
+def wait_until(condition, seconds=240):
+    """The condition's first true value."""
+    deadline = clock.monotonic() + seconds
+    while not (value := condition()):
+        assert clock.monotonic() < deadline, "timed out"
+        clock.sleep(0.1)
+    return value
 
 
 def empty(kb):

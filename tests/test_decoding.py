@@ -36,7 +36,7 @@ def test_one_frame_a_second_from_the_first(tmp_path, name, codec, start):
     video = VideoFile(write_video(tmp_path / name, [start + i / 25 for i in range(90)], codec))
     assert sampled(video) == [(0, 1, 0), (1, 1, 25), (2, 1, 50), (3, pytest.approx(0.6, abs=0.09), 15)]
     assert video.stopped_at is None
-    assert [number(video.picture(time)) for time in (2, 0, 1)] == [50, 0, 25]
+    assert [number(video.picture(time).image) for time in (2, 0, 1)] == [50, 0, 25]
 
 
 def test_every_frame(tmp_path):
@@ -62,9 +62,9 @@ def test_a_dropout_is_not_covered(tmp_path):
 @pytest.mark.parametrize(("rotation", "corner"), [(90, (-4, 4)), (-90, (4, -4)), (180, (-4, -4))])
 def test_rotation(tmp_path, rotation, corner):
     video = VideoFile(write_video(tmp_path / "a.mp4", [0, 0.04], rotation=rotation))
-    for image in (next(video.sample(1, SIZE)).image, video.picture(0)):
+    for image in (next(video.sample(1, SIZE)).image, video.picture(0).image):
         assert image[corner].min() > 200 > image[4, 4].max()
-    assert video.picture(0).shape[:2] == ((48, 64) if rotation == 180 else (64, 48))
+    assert video.picture(0).image.shape[:2] == ((48, 64) if rotation == 180 else (64, 48))
 
 
 def test_a_cut_file_keeps_what_decoded(tmp_path):

@@ -8,7 +8,7 @@ from graphkb.qa.parsing import parse
 from graphkb.qa.slots import SLOTS
 from graphkb.qa.templates import SLOT, expand, templates
 
-from support import cli, empty, store_cohort, store_run
+from support import cli, empty, store_cohort, store_run, write_video
 
 
 @pytest.fixture(scope="module")
@@ -195,3 +195,29 @@ def test_the_command(kb):
     failure = cli("ask", "describe this frame", "--video", "A3", "--at", "1")
     assert (failure.returncode, failure.stdout) == (1, "")
     assert failure.stderr.startswith("Error: There is no video 'A3'")
+
+
+def test_out_of_body_time(kb):
+    question = "When was the scope outside the patient?"
+    assert kb.ask(question, "two").status == "not_processed"
+    with kb.store.update() as update:
+        update.set_out_of_body("two", [(1, 2.5), (7, 7.5)])
+    assert kb.ask(question, "two").answer == [[1, 2.5], [7, 7.5]]
+    assert kb.ask("how long was the camera out of the body", "two").answer == 2
+    hidden = kb.ask("Which tools are present?", "two", 1)
+    assert hidden.answer == [] and "outside the patient" in hidden.caveats[0]
+
+
+def test_unfinished_videos(kb, tmp_path):
+    question = "which videos failed or are only half processed"
+    assert kb.ask(question).answer == []
+    (tmp_path / "bad.mp4").write_text("not a video")
+    write_video(tmp_path / "whole.mkv", [0, 0.04])
+    cut = write_video(tmp_path / "cut.mkv", [i / 25 for i in range(200)], options={"g": "10"})
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    with pytest.raises(InputError, match="1 of 3 videos failed"):
+        kb.ingest(tmp_path)
+    answer = kb.ask(question, "A1")
+    assert answer.answer == ["bad", "cut"]
+    assert "bad (failed: The file is damaged" in answer.text and "cut (partial: decoding stopped at" in answer.text
+    assert [kb.ask(text).answer for text in ("which videos failed", "which cases are truncated")] == [["bad"], ["cut"]]

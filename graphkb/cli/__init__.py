@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from graphkb.cli import data, database, demo, queries, training
+from graphkb.cli import data, database, demo, ingestion, queries, training
 from graphkb.errors import GraphKBError
 
 app = typer.Typer(
@@ -17,8 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo.app, data.app, queries.app):
+for commands in (demo.app, ingestion.app, data.app, queries.app):
     app.add_typer(commands)
+app.add_typer(ingestion.jobs, name="jobs")
 app.add_typer(database.app, name="db")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="eval")

@@ -8,37 +8,9 @@ import typer
 from typer import Argument, Option
 
 import graphkb
-from graphkb.cli.output import AsCsv, AsJson, Source, note, progress_bar, show, show_json, show_rows
+from graphkb.cli.output import AsCsv, AsJson, Id, Source, note, show, show_json, show_rows
 
 app = typer.Typer()
-Id = Annotated[str | None, Option("--id", help="The video's id. By default, the file's stem.")]
-
-
-@app.command()
-def ingest(
-    paths: Annotated[list[Path], Argument(help="Videos, folders of videos, or folders of numbered images.")],
-    id: Id = None,
-    fps: Annotated[str, Option(help="Frames to sample each second, or 'all'.")] = "1",
-    stills: Annotated[bool, Option("--stills", help="The images are unrelated: no tracks, no smoothing.")] = False,
-    image_rate: Annotated[float | None, Option(help="Image numbers a second, such as 25 for frame numbers.")] = None,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
-    min_score: Annotated[float | None, Option(help="Overrides every threshold, for objects and actions.")] = None,
-    model: Annotated[str, Option(help="auto, fast, or a folder written by `graphkb train`.")] = "auto",
-) -> None:
-    """Turn video into scene graphs, and store them."""
-    with graphkb.connect() as kb, progress_bar() as progress:
-        kb.ingest(
-            paths,
-            id,
-            fps=fps,
-            stills=stills,
-            image_rate=image_rate,
-            device=device,
-            min_score=min_score,
-            model=model,
-            progress=progress,
-            finished=lambda run: show(f"{run.video}: {run.frames} frames"),
-        )
 
 
 @app.command("import")
@@ -46,17 +18,19 @@ def import_files(
     format: Annotated[
         str,
         Argument(
-            help="cholect50, cholect45, cholec80-phases, ssg-vqa, visual-genome, vrd, scenes, metadata, media or store."
+            help="cholect50, cholect45, cholec80-phases, ssg-vqa, visual-genome, vrd, scenes, metadata, out-of-body, "
+            "media or store."
         ),
     ],
     path: Annotated[Path, Argument(help="A file, or a folder of them.")],
     id: Id = None,
     fps: Annotated[float | None, Option(help="The rate of the file's frame numbers, if not the format's own.")] = None,
-    id_column: Annotated[str | None, Option(help="For metadata: the heading of the video ids.")] = None,
+    id_column: Annotated[str | None, Option(help="For a spreadsheet: the heading of the video ids.")] = None,
+    replace: Annotated[bool, Option("--replace", help="For out-of-body: drop the videos' earlier intervals.")] = False,
 ) -> None:
-    """Import labels, phases, case metadata or a backup."""
+    """Import labels, phases, case metadata, out-of-body time or a backup."""
     with graphkb.connect() as kb:
-        result = kb.import_files(format, path, id, fps, id_column)
+        result = kb.import_files(format, path, id, fps, id_column, replace)
     counts = ", ".join(
         f"{count} {what.removesuffix('s') if count == 1 else what}" for what, count in result.counts.items()
     )
@@ -97,6 +71,7 @@ def videos(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
                     "runs": [{name: getattr(run, name) for name in run_fields} for run in video.runs],
                     "phases": len(video.phases),
                     "media": bool(video.parts),
+                    "out_of_body": video.out_of_body,
                     "metadata": video.metadata,
                 }
                 for video in stored

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+Id = Annotated[str | None, typer.Option("--id", help="The video's id. By default, the file's stem.")]
 Source = Annotated[str | None, typer.Option(help="Use this run: model, or a label set such as cholect50.")]
 
 

@@ -9,6 +9,7 @@ from graphkb.analysis.cohort import Condition, Exclusion, Moment, choose_runs, f
 from graphkb.analysis.disagreement import comparable, disagreements
 from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import Group, Measure, Statistics, cohort_statistics
+from graphkb.analysis.unfinished import unfinished_videos
 from graphkb.qa.answer import NoAnswer, in_words
 from graphkb.qa.context import Context, as_duration, as_span
 from graphkb.qa.lexicon import lexicon_with
@@ -135,6 +136,18 @@ def disagreement(context: Context) -> None:
     ]
     context.caveat("An interval's source is the run that shows the fact, while the other does not.")
     context.reply(context.answer.rows, "; ".join(f"{i.video}: {i.activity}, {as_duration(i.seconds)}" for i in worst))
+
+
+def unfinished(context: Context, *statuses: str) -> None:
+    found = [item for item in unfinished_videos(context.snapshot) if item.status in statuses]
+    if context.video:
+        found = [item for item in found if item.video == context.video.id]
+    answer = context.answer
+    answer.source, answer.confidence, answer.rows = "jobs", 1.0, [item._asdict() for item in found]
+    answer.evidence.cypher = "MATCH (j:Job) WHERE j.status IN $statuses RETURN j.video, j.status, j.error, j.stopped_at"
+    answer.evidence.parameters = {"statuses": list(statuses)}
+    text = "; ".join(f"{item.video} ({item.status}{': ' * bool(item.detail)}{item.detail})" for item in found)
+    context.reply([item.video for item in found], text)
 
 
 def _measure(

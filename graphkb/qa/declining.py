@@ -29,11 +29,6 @@ _RULES = (
         "labels or the model: ask 'Is the cystic duct present?'.",
     ),
     (r"\b(most like|similar)\b", "graphkb has no measure of how alike two cases are."),
-    (r"\b(outside|out of) (patient|body)\b", "graphkb does not record when the scope is outside the patient."),
-    (
-        r"\b(failed|half processed)\b",
-        "graphkb keeps no record of failures. `graphkb videos` shows what each run spans.",
-    ),
 )
 
 

@@ -12,6 +12,11 @@ from graphkb.records import Need, Run, Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
+_HIDDEN = {
+    "black": "This frame is black, so it has no objects.",
+    "out_of_body": "The scope is outside the patient in this frame, so it has no objects.",
+}
+
 
 @cache
 def program_of(template_id: str) -> Step:
@@ -33,6 +38,8 @@ def answer_frame(
         raise _no_run(video, time, need, source)
     frame = Frame(graph)
     answer.run, answer.source, answer.time = run.id, run.source, graph.time
+    if graph.hidden:
+        answer.caveats.append(_HIDDEN[graph.hidden])
     try:
         answer.answer = program_of(template.id)(frame, slots)
     except Ambiguous as ambiguity:

@@ -51,8 +51,7 @@ def list_episodes(context: Context, activity: Activity, seconds: float = 0, phas
     if activity.target and not activity.verbs:
         context.caveat("This means acting on it: contact cannot be seen in a scene graph.")
     context.show(case.moments(times))
-    context.answer.rows = [{"start": start, "end": end, "seconds": round(end - start, 6)} for start, end in times]
-    context.reply([list(time) for time in times], in_words([as_span(*time) for time in times]))
+    _reply_times(context, times)
 
 
 def was_used(context: Context, activity: Activity, phase: str | None = None) -> None:
@@ -103,6 +102,23 @@ def video_length(context: Context) -> None:
         context.caveat("It has no media attached, so this is where its labels end.")
     context.answer.confidence, context.answer.source = 1.0, "media" if video.parts else "labels"
     context.reply(video.duration, as_duration(video.duration))
+
+
+def out_of_body(context: Context, as_total: bool = False) -> None:
+    video, answer = context.video, context.answer
+    assert video
+    if (times := video.out_of_body) is None:
+        raise NoAnswer(
+            "not_processed",
+            f"{video.id} has no out-of-body intervals. They come from `graphkb import out-of-body` only.",
+        )
+    answer.source, answer.confidence = "out-of-body", 1.0
+    answer.evidence.cypher = "MATCH (v:Video {id: $video}) RETURN v.out_of_body"
+    answer.evidence.parameters = {"video": video.id}
+    context.show(Moment(video.id, answer.source, *time) for time in times)
+    if as_total:
+        return context.reply(intervals.total(times), as_duration(intervals.total(times)))
+    _reply_times(context, times)
 
 
 def window_before(context: Context, seconds: float, activity: Activity) -> None:
@@ -195,6 +211,11 @@ def longest_without(context: Context, acting: bool = False) -> None:
     start, end = max(gaps, key=lambda gap: round(gap[1] - gap[0], 6))
     context.show(case.moments([(start, end)]))
     context.reply(round(end - start, 6), f"{as_duration(end - start)}, at {as_span(start, end)}")
+
+
+def _reply_times(context: Context, times: list[Interval]) -> None:
+    context.answer.rows = [{"start": start, "end": end, "seconds": round(end - start, 6)} for start, end in times]
+    context.reply([list(time) for time in times], in_words([as_span(*time) for time in times]))
 
 
 def _each_instrument(context: Context) -> Case:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from graphkb.intervals import Interval
 from graphkb.records import Part, Phase, Run, Video, natural_order
 from graphkb.store.schema import METADATA_PREFIX
 
@@ -21,6 +22,7 @@ def video_from(properties: dict[str, Any], runs: list[dict], phases: list[list],
         id=properties["id"],
         duration=properties.get("duration", 0.0),
         media_duration=properties.get("media_duration"),
+        out_of_body=paired(properties["out_of_body"]) if "out_of_body" in properties else None,
         metadata={name.removeprefix(METADATA_PREFIX): value for name, value in metadata},
         runs=sorted((_run_from(properties["id"], run) for run in runs), key=lambda run: run.source),
         phases=sorted((Phase(*phase) for phase in phases), key=lambda phase: phase.start),
@@ -42,11 +44,20 @@ def run_properties(run: Run) -> dict[str, Any]:
         "provenance": json.dumps(run.provenance),
         "created": run.created,
         "frames": run.frames,
-        "spans": [edge for span in run.spans for edge in span],
+        "spans": flat(run.spans),
+        "out_of_body": flat(run.out_of_body),
         "seconds": run.seconds,
         "event_keys": run.event_keys,
         "instruments": run.instruments,
     }
+
+
+def flat(times: list[Interval]) -> list[float]:
+    return [float(edge) for interval in times for edge in interval]
+
+
+def paired(edges: list[float]) -> list[Interval]:
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _run_from(video: str, node: dict[str, Any]) -> Run:
@@ -54,6 +65,7 @@ def _run_from(video: str, node: dict[str, Any]) -> Run:
     return Run(
         video=video,
         provenance=json.loads(node["provenance"]),
-        spans=list(zip(node["spans"][::2], node["spans"][1::2], strict=True)),
+        spans=paired(node["spans"]),
+        out_of_body=paired(node.get("out_of_body", [])),
         **{name: node[name] for name in plain},
     )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j import exceptions
 
-from graphkb.errors import StoreError
+from graphkb.errors import StoreError, StoreUnreachable
 from graphkb.store.local import USERNAME, LocalServer
 
 # The driver logs each retry; the error that ends them says all that a user needs.
@@ -76,7 +76,7 @@ class Connection:
         except exceptions.AuthError as error:
             raise StoreError(f"Neo4j refused the username or password. {address.password_origin}") from error
         except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
-            raise StoreError(f"Cannot reach Neo4j at {address.uri}. Is it running?") from error
+            raise StoreUnreachable(f"Cannot reach Neo4j at {address.uri}. Is it running?") from error
         except exceptions.Neo4jError as error:
             raise StoreError(f"Neo4j reports: {error.message}") from error
         except exceptions.DriverError as error:

@@ -8,15 +8,16 @@ from typing import Any
 from graphkb import vocabulary
 from graphkb.errors import NotFoundError
 from graphkb.records import MODEL, Event, Need, Run, Track, Video, video_key
-from graphkb.scene import Relation, SceneGraph, SceneObject
+from graphkb.scene import Hidden, Relation, SceneGraph, SceneObject
 from graphkb.store.connection import Connection
+from graphkb.store.jobs import JobQueue
 from graphkb.store.schema import LABELS
 from graphkb.times import TICK, format_time
 
 _KINDS: dict[str, Any] = {label: kind for kind, label in LABELS.items()}
 _GRAPH = """
 [(f)-[:SHOWS]->(o) | [o.index, o.name, labels(o)[0], o.box, o.score, o.location, o.track,
-  [(o)-[r]->(b) | [type(r), b.index, r.score]]]]
+  [(o)-[r]->(b) | [type(r), b.index, r.score]]]], f.hidden
 """
 FRAMES_AT = f"""
 UNWIND range(0, size($runs) - 1) AS i
@@ -89,10 +90,11 @@ class Catalogue:
 
 
 class Snapshot:
-    def __init__(self, connection: Connection, catalogue: Catalogue) -> None:
+    def __init__(self, connection: Connection, catalogue: Catalogue, jobs: JobQueue) -> None:
         self._connection = connection
         self.catalogue = catalogue
         self.videos = catalogue.videos
+        self.jobs = jobs  # live, unlike the rest
         self._used: set[str] = set()
 
     def find_video(self, video_id: str) -> Video | None:
@@ -210,8 +212,8 @@ def _by_run(runs: Sequence[Run], rows: list[list[Any]]) -> list[list[list[Any]]]
     return [groups[run.id] for run in runs]
 
 
-def _scene_from(time: float, duration: float, nodes: list[list[Any]]) -> SceneGraph:
-    scene = SceneGraph(time, duration)
+def _scene_from(time: float, duration: float, nodes: list[list[Any]], hidden: Hidden | None) -> SceneGraph:
+    scene = SceneGraph(time, duration, hidden=hidden)
     for index, name, label, box, score, location, track, edges in sorted(nodes):
         scene.objects.append(SceneObject(name, _KINDS[label], box and tuple(box), score, location, track))
         scene.relations += [

@@ -13,7 +13,9 @@ from graphkb import paths
 from graphkb.errors import StoreError
 from graphkb.media_index import MediaIndex
 from graphkb.store import catalogue, schema
+from graphkb.store.claim import Claim
 from graphkb.store.connection import Address, Connection
+from graphkb.store.jobs import JobQueue
 from graphkb.store.local import LocalServer
 from graphkb.store.snapshot import Catalogue, Snapshot
 from graphkb.store.update import Update, delete_video
@@ -24,11 +26,12 @@ KEPT_CHANGING = "A run was replaced while it was being read. Try again."
 
 
 class Store:
-    def __init__(self, home: Path | None = None) -> None:
+    def __init__(self, home: Path | None = None, address: Address | None = None) -> None:
         """Connect to the server that NEO4J_URI names, or else to the home's own, starting it if need be."""
         home = home or paths.home()
         self.media = MediaIndex(home)
-        self.connection = Connection(Address.from_environment() or Address.of(LocalServer(home)))
+        self.connection = Connection(address or Address.from_environment() or Address.of(LocalServer(home)))
+        self.jobs = JobQueue(self.connection, home)
         self._refreshing = threading.Lock()
         self._catalogue = Catalogue({})
         self._revision: object = None
@@ -42,14 +45,15 @@ class Store:
     def close(self) -> None:
         self.connection.close()
 
-    def update(self) -> Update:
-        return Update(self.connection)
+    def update(self, claim: Claim | None = None) -> Update:
+        return Update(self.connection, self.snapshot, claim)
 
     def delete(self, video_id: str) -> None:
         """Remove a video and all that came from it. Its media file itself is left alone."""
         snapshot = self.snapshot()
         video = snapshot.find_video(video_id)
-        if not delete_video(self.connection, video_id):
+        had_jobs = self.jobs.forget(video_id)
+        if not delete_video(self.connection, video_id) and not had_jobs:
             snapshot.video(video_id)  # raises, with suggestions
         self.forget_unused_media([part.hash for part in video.parts] if video else [])
 
@@ -63,7 +67,7 @@ class Store:
         with self._refreshing:
             if revision != self._revision:
                 self.connection.transact(self._refresh)
-            return Snapshot(self.connection, self._catalogue)
+            return Snapshot(self.connection, self._catalogue, self.jobs)
 
     def read(self, work: Callable[[Snapshot], Result]) -> Result:
         """Run work on a snapshot, and again on a fresh one if a run that it read was replaced meanwhile."""
@@ -99,7 +103,7 @@ class Store:
     def _refresh(self, transaction: ManagedTransaction) -> None:
         """Read again only the videos that changed."""
         # Neo4j lets a reader see half of a commit, so this waits for the lock that every change holds.
-        locked = transaction.run("MATCH (s:GraphKB) SET s.revision = s.revision RETURN s.revision").values()
+        locked = transaction.run(f"{schema.TAKE_TURNS} RETURN s.revision").values()
         revisions = {row[0]: row[1] for row in transaction.run("MATCH (v:Video) RETURN v.key, v.revision")}
         stale = [key for key in revisions if revisions[key] != self._video_revisions.get(key)]
         if stale or len(revisions) != len(self._video_revisions):

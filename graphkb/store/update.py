@@ -2,21 +2,28 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from types import TracebackType
 
 from neo4j import ManagedTransaction
 
-from graphkb.errors import StoreError
+from graphkb import intervals
+from graphkb.errors import StoreError, StoreUnreachable
+from graphkb.intervals import Interval
 from graphkb.records import Event, MetadataValue, Part, Phase, Run, video_key
 from graphkb.scene import SceneGraph
 from graphkb.store import catalogue, writer
+from graphkb.store.claim import Claim, outcome
 from graphkb.store.connection import Connection
+from graphkb.store.out_of_body import emptied
 from graphkb.store.purge import purge_dropped, purge_run
-from graphkb.store.schema import METADATA_PREFIX, NEW_REVISION
+from graphkb.store.schema import METADATA_PREFIX, NEW_REVISION, TAKE_TURNS
+from graphkb.store.snapshot import Snapshot
 
+_CHANGED_MEANWHILE = "Another command changed the runs or the out-of-body time of {} meanwhile. Try again."
 _VIDEO = "MATCH (v:Video {key: $key}) "
+_IS_PUBLISHED = f"{TAKE_TURNS} MATCH (r:Run {{id: $run, state: 'finished'}}) RETURN true"
 _TOUCH_VIDEOS = """
 UNWIND $videos AS video
 MERGE (v:Video {key: video.key}) ON CREATE SET v.id = video.id, v.duration = 0.0
@@ -73,13 +80,15 @@ class _Change:
     phases: dict[str, list[Phase]] = field(default_factory=dict)
     metadata: dict[str, MetadataValue] = field(default_factory=dict)
     media: tuple[list[Part], float] | None = None
+    out_of_body: list[Interval] | None = None
 
 
 class Update:
     """Use it in a `with` block. Runs are written out of sight, and everything appears when the block ends."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, snapshot: Callable[[], Snapshot], claim: Claim | None) -> None:
+        """claim: the job that ends when its run appears."""
+        self._connection, self._snapshot, self._claim = connection, snapshot, claim
         self._changes: dict[str, _Change] = {}
         self.counts: dict[str, int] = defaultdict(int)
 
@@ -91,9 +100,7 @@ class Update:
         """Replaces the video's run from the same source."""
         change = self._change(run.video)
         run.video = change.id
-        change.runs.append(run)
-        writer.begin_run(self._connection, run)
-        writer.write_run(self._connection, run, scenes, events)
+        self._write(change, run, scenes, events)
         self.counts["runs"] += 1
         self.counts["frames"] += run.frames
 
@@ -109,18 +116,61 @@ class Update:
         self._change(video).media = (parts, duration)
         self.counts["media files"] += len(parts)
 
+    def set_out_of_body(self, video: str, times: list[Interval], replacing: bool = False) -> None:
+        """Adds to the time that is stored already, unless replacing. Every run's frames in it are emptied."""
+        change = self._change(video)
+        change.out_of_body = intervals.union([*times, *([] if replacing else self._out_of_body(change))])
+        self.counts["out-of-body intervals"] += len(times)
+
     def __enter__(self) -> "Update":
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is None:
+        if error is not None:
+            return self._discard(error)
+        try:
+            self._empty_stored_runs()
             self._connection.transact(self._publish)
-            purge_dropped(self._connection, list(self._changes))
+        except BaseException as failure:
+            self._discard(failure)
+            raise
+        purge_dropped(self._connection, list(self._changes))
+
+    def _discard(self, error: BaseException) -> None:
+        """The next write of the video clears what this cannot."""
+        if isinstance(error, StoreUnreachable):
             return
-        with contextlib.suppress(StoreError):  # the next write of the video clears what this cannot
+        with contextlib.suppress(StoreError):
             for change in self._changes.values():
                 for run in change.runs:
-                    purge_run(self._connection, run.id)
+                    # A commit can succeed and yet its reply be lost.
+                    if not self._connection.write(_IS_PUBLISHED, run=run.id):
+                        purge_run(self._connection, run.id)
+
+    def _write(self, change: _Change, run: Run, scenes: Iterable[SceneGraph], events: list[Event] | None) -> None:
+        if intervals.subtract(outside := self._out_of_body(change), run.out_of_body):
+            run.out_of_body, events = intervals.union([*outside, *run.out_of_body]), None
+            scenes = emptied(scenes, outside)
+        change.runs.append(run)
+        writer.begin_run(self._connection, run, self._claim)
+        writer.write_run(self._connection, run, scenes, events)
+
+    def _out_of_body(self, change: _Change) -> list[Interval]:
+        if change.out_of_body is not None:
+            return change.out_of_body
+        stored = self._connection.read(_VIDEO + "RETURN v.out_of_body", key=video_key(change.id))
+        return catalogue.paired(stored[0][0] or []) if stored else []
+
+    def _empty_stored_runs(self) -> None:
+        """Runs never change, so one with objects in new out-of-body time is replaced by a copy without them."""
+        for change in (change for change in self._changes.values() if change.out_of_body):
+            snapshot, replaced = self._snapshot(), {run.source for run in change.runs}
+            stored = snapshot.find_video(change.id)
+            for run in stored.runs if stored else []:
+                if run.source not in replaced and intervals.subtract(change.out_of_body or [], run.out_of_body):
+                    self._write(change, replace(run), snapshot.scenes(run), None)
+            if not snapshot.is_intact():
+                raise StoreError(_CHANGED_MEANWHILE.format(change.id))
 
     def _change(self, video: str) -> _Change:
         key = video_key(video)
@@ -141,6 +191,11 @@ class Update:
                 properties = catalogue.run_properties(run)
                 if not transaction.run(_PUBLISH, run=run.id, key=key, properties=properties).values():
                     raise StoreError(writer.OVERTAKEN.format(run))
+                if self._claim:
+                    self._claim.check(transaction, **outcome(run))
+            if change.out_of_body is not None:
+                edges = catalogue.flat(change.out_of_body)
+                transaction.run(_VIDEO + "SET v.out_of_body = $edges", key=key, edges=edges)
             for source, phases in change.phases.items():
                 rows = [phase._asdict() for phase in phases]
                 transaction.run(_VIDEO + _REPLACE_PHASES, key=key, source=source, phases=rows)
@@ -149,9 +204,15 @@ class Update:
                 parts, duration = change.media
                 rows = [part._asdict() for part in parts]
                 transaction.run(_VIDEO + _REPLACE_PARTS, key=key, parts=rows, duration=duration)
-        timed = [key for key, change in self._changes.items() if change.runs or change.phases or change.media]
+        timed = [
+            key
+            for key, change in self._changes.items()
+            if change.runs or change.phases or change.media or change.out_of_body
+        ]
         for key, *row in transaction.run(catalogue.VIDEOS, keys=timed).values():
             video = catalogue.video_from(*row)
+            if any(intervals.subtract(video.out_of_body or [], run.out_of_body) for run in video.runs):
+                raise StoreError(_CHANGED_MEANWHILE.format(video.id))
             ends = [run.spans[-1][1] for run in video.runs] + [phase.end for phase in video.phases]
             transaction.run(_VIDEO + _SETTLE, key=key, ends=ends, current=video.current and video.current.id)
 

@@ -12,8 +12,9 @@ from neo4j import ManagedTransaction
 from graphkb.errors import InputError, StoreError
 from graphkb.records import Event, Run, video_key
 from graphkb.scene import SPATIAL, SceneGraph
+from graphkb.store.claim import Claim
 from graphkb.store.connection import Connection
-from graphkb.store.purge import purge_dropped
+from graphkb.store.purge import DROP_UNFINISHED, purge_dropped
 from graphkb.store.schema import LABELS, NEW_REVISION
 from graphkb.vocabulary import COLOURS
 
@@ -22,7 +23,7 @@ _BATCHES_IN_FLIGHT = 3
 _SUMMARIES_A_BATCH = 5000
 # An older unfinished run of the same video and source was killed, or is overtaken now.
 _BEGIN = f"""{NEW_REVISION} WITH s
-CALL () {{ MATCH (old:Run {{video_key: $key, source: $source, state: 'writing'}}) SET old.state = 'dropped' }}
+CALL () {{ {DROP_UNFINISHED} }}
 MERGE (r:Run {{id: $id}}) SET r.video_key = $key, r.source = $source, r.state = 'writing'
 """
 # The SET takes the run's lock before its state is read.
@@ -31,7 +32,7 @@ STILL_WRITING = "MATCH (r:Run {id: $run}) SET r.touched = timestamp() WITH * WHE
 # The run is locked last, so that batches can be written side by side.
 _FRAMES = f"""
 UNWIND $frames AS frame
-CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1]}})
+CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[4]}})
 WITH f, frame
 CALL (f, frame) {{
   UNWIND frame[2] AS o
@@ -73,11 +74,16 @@ RETURN true
 OVERTAKEN = "Another command replaced or deleted {0.video}'s {0.source} run while this one was writing it."
 
 
-def begin_run(connection: Connection, run: Run) -> None:
+def begin_run(connection: Connection, run: Run, claim: Claim | None = None) -> None:
+    def begin(transaction: ManagedTransaction) -> None:
+        transaction.run(_BEGIN, key=key, source=run.source, id=run.id)
+        if claim:  # a cancelled worker must not overtake its successor
+            claim.check(transaction)
+
     run.id = uuid.uuid4().hex[:16]
     run.created = run.created or datetime.now(UTC).isoformat(timespec="seconds")
     key = video_key(run.video)
-    connection.write(_BEGIN, key=key, source=run.source, id=run.id)
+    connection.transact(begin)
     purge_dropped(connection, [key])
 
 
@@ -140,7 +146,7 @@ def _batches(scenes: Iterable[SceneGraph]) -> Iterator[list[list[Any]]]:
             [a, predicate.upper(), b, None if score == 1 and predicate in SPATIAL else score]
             for a, predicate, b, score in scene.relations
         ]
-        batch.append([float(scene.time), float(scene.duration), objects, edges])
+        batch.append([float(scene.time), float(scene.duration), objects, edges, scene.hidden])
         size, last = size + 1 + len(objects) + len(edges), scene.time
         if size >= _ITEMS_A_BATCH:
             yield batch

@@ -12,11 +12,11 @@ from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request, located
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.records import Event, Part, Phase, Run
-from graphkb.scene import Relation, SceneGraph, SceneObject
+from graphkb.scene import Hidden, Relation, SceneGraph, SceneObject
 from graphkb.store.snapshot import Snapshot
 
-_VERSION = 1
-_RUN_FIELDS = ("source", "covers", "names", "stills", "provenance", "created")
+_VERSION = 2
+_RUN_FIELDS = ("source", "covers", "names", "stills", "provenance", "created", "out_of_body")
 
 
 def write_backup(snapshot: Snapshot, media: MediaIndex, path: Path) -> None:
@@ -42,6 +42,7 @@ def _records(snapshot: Snapshot, media: MediaIndex) -> Iterator[Any]:
             "phases": snapshot.phase_sets(video),
             "parts": video.parts,
             "media_duration": video.media_duration,
+            "out_of_body": video.out_of_body,
             "media": files,
             "runs": len(video.runs),
         }
@@ -50,7 +51,7 @@ def _records(snapshot: Snapshot, media: MediaIndex) -> Iterator[Any]:
             yield {"run": described, "frames": run.frames, "events": snapshot.events([run])[0]}
             for scene in snapshot.scenes(run):
                 objects = [[o.name, o.kind, o.box, o.score, o.location, o.track] for o in scene.objects]
-                yield [scene.time, scene.duration, objects, scene.relations]
+                yield [scene.time, scene.duration, objects, scene.relations, *filter(None, [scene.hidden])]
 
 
 def import_backup(request: Request) -> None:
@@ -71,7 +72,9 @@ def import_backup(request: Request) -> None:
                     update.set_phases(video, source, [Phase(*phase) for phase in phases])
                 if record["parts"]:
                     update.set_media(video, [Part(*part) for part in record["parts"]], record["media_duration"])
-                files |= {content: MediaFile(**entry) for content, entry in record["media"].items()}
+                if record.get("out_of_body") is not None:
+                    update.set_out_of_body(video, record["out_of_body"])
+                files |= {content: MediaFile.from_record(entry) for content, entry in record["media"].items()}
                 for _ in range(record["runs"]):
                     run = json.loads(file.readline())
                     scenes = (_scene(*json.loads(file.readline())) for _ in range(run["frames"]))
@@ -85,5 +88,8 @@ def import_backup(request: Request) -> None:
             request.media.put(content, entry)
 
 
-def _scene(time: float, duration: float, objects: list[list], relations: list[list]) -> SceneGraph:
-    return SceneGraph(time, duration, [SceneObject(*row) for row in objects], [Relation(*row) for row in relations])
+def _scene(
+    time: float, duration: float, objects: list[list], relations: list[list], hidden: Hidden | None = None
+) -> SceneGraph:
+    edges = [Relation(*row) for row in relations]
+    return SceneGraph(time, duration, [SceneObject(*row) for row in objects], edges, hidden)

@@ -1,10 +1,10 @@
-"""COCO detection JSON, with an image for each frame."""
+"""COCO detection JSON, with an image for each frame that has a picture."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
 
 from graphkb import vocabulary
-from graphkb.ingest.video import Size
+from graphkb.ingest.pixels import Size
 from graphkb.records import Run, file_name
 from graphkb.store.snapshot import Snapshot
 
@@ -21,7 +21,7 @@ def coco_chunks(snapshot: Snapshot, runs: Sequence[Run], size_of: Callable[[Run]
     yield '{"info": {"description": "Exported by graphkb"}, "licenses": [], "annotations": ['
     for run in runs:
         width, height = size_of(run)
-        for scene in snapshot.scenes(run):
+        for scene in (scene for scene in snapshot.scenes(run) if scene.hidden != "out_of_body"):
             image = {"id": len(images) + 1, "file_name": picture_name(run, scene.time), "width": width}
             images.append(image | {"height": height, "video": run.video, "source": run.source, "time": scene.time})
             for item in scene.objects:

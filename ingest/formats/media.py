@@ -5,19 +5,32 @@ from pathlib import Path
 from graphkb.errors import InputError
 from graphkb.ingest import media
 from graphkb.ingest.formats.reading import Request
-from graphkb.records import Part
+from graphkb.records import Video
 
 
 def import_media(request: Request) -> None:
     paths = media.find_media([request.path])
+    stored = None if request.id is None else request.before.find_video(request.id)
+    if stored and len(stored.parts) > 1:
+        return _attach_parts(request, stored, paths)
     for path, video in zip(paths, request.ids(map(media.default_id, paths)), strict=True):
         attach(request, video, path, request.fps or 1.0)
 
 
 def attach(request: Request, video: str, path: Path, image_rate: float) -> None:
-    opened = media.open_media(path, image_rate)
-    content, stored = media.content_hash(opened), request.before.find_video(video)
+    stored = request.before.find_video(video)
+    content, entry = media.identify(request.media, path, image_rate, stored=stored)
     if stored and any(run.provenance.get("media", content) != content for run in stored.runs):
         raise InputError(f"The model run of {stored.id} came from a file other than {path.name}. Ingest it instead.")
-    request.update.set_media(video, [Part(0, 0.0, content)], opened.duration)
-    media.remember(request.media, opened, content)
+    opened = media.open_media([entry])
+    request.update.set_media(video, media.parts_of(opened, [content]), opened.duration)
+    request.media.put(content, entry)
+
+
+def _attach_parts(request: Request, stored: Video, paths: list[Path]) -> None:
+    for path in paths:
+        content, entry = media.identify(request.media, path, stored=stored)
+        if content not in (part.hash for part in stored.parts):
+            raise InputError(f"{path.name} is not one of the {len(stored.parts)} files of {stored.id}.")
+        request.media.put(content, entry)
+    request.update.set_media(stored.id, stored.parts, stored.media_duration or stored.duration)

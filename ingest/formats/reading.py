@@ -35,6 +35,7 @@ class Request:
     id: str | None = None
     fps: float | None = None
     id_column: str | None = None
+    replace: bool = False
 
     def files(self, suffixes: Sequence[str], subfolder: str = "") -> list[Path]:
         """The file itself, or those in the folder or in the data set's usual subfolder of it."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import Any
+from typing import Any, get_args
 
 from graphkb import cholec, vocabulary
 from graphkb.errors import InputError
@@ -14,7 +14,7 @@ from graphkb.ingest.formats import cholect45, cholect50, ssg_vqa
 from graphkb.ingest.formats.reading import LATEST_TIME, Request, limited, located, number, read_lines, unit_box
 from graphkb.ingest.tracking import with_tracks
 from graphkb.records import ALL_FACTS, MODEL, Run, video_key
-from graphkb.scene import PLACINGS, SPATIAL, Relation, SceneGraph, SceneObject
+from graphkb.scene import PLACINGS, SPATIAL, Hidden, Relation, SceneGraph, SceneObject
 
 _GENERAL_SOURCES = ("visual-genome", "vrd")
 
@@ -25,7 +25,8 @@ def to_record(run: Run, scene: SceneGraph) -> dict[str, Any]:
         for i, item in enumerate(scene.objects)
     ]
     relations = [relation._asdict() for relation in scene.relations]
-    return {"video": run.video, "source": run.source, "time": scene.time, "objects": objects, "relations": relations}
+    record = {"video": run.video, "source": run.source, "time": scene.time, "objects": objects, "relations": relations}
+    return record | {"hidden": scene.hidden} if scene.hidden else record
 
 
 def import_scenes(request: Request) -> None:
@@ -74,6 +75,9 @@ def _read_run(lines: list[tuple[Path, int, str]], source: str) -> Iterator[Scene
 def _scene(record: dict[str, Any], general: bool) -> SceneGraph:
     time = round(number(record["time"], "time", 0, LATEST_TIME), 6)
     scene = SceneGraph(time, number(record["duration"], "duration", 0.001, 3600) if "duration" in record else 0.0)
+    scene.hidden = record.get("hidden")
+    if scene.hidden is not None and (scene.hidden not in get_args(Hidden) or record["objects"]):
+        raise ValueError("hidden is black or out_of_body, on a frame with no objects")
     places: dict[Any, int] = {}
     for i, item in enumerate(limited(record["objects"])):
         if places.setdefault(item.get("id", i), i) != i:

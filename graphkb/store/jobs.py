@@ -1,0 +1,188 @@
+"""The queue of ingestion jobs. Their state is in Neo4j, and their requests, which hold paths, are in the home."""
+
+import json
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from graphkb.errors import InputError, NotFoundError
+from graphkb.records import Job, JobStatus, video_key
+from graphkb.store.claim import Claim
+from graphkb.store.connection import Connection
+from graphkb.store.schema import TAKE_TURNS
+
+LEASE = 30  # seconds of silence after which a worker of another home counts as dead
+INTERRUPTED = "Its worker or the store stopped before it was finished."
+_LIST = """
+MATCH (j:Job) WHERE ($ids IS NULL OR j.id IN $ids) AND ($statuses IS NULL OR j.status IN $statuses)
+  AND ($before IS NULL OR j.number < $before)
+RETURN properties(j) ORDER BY j.number DESC LIMIT $limit
+"""
+_QUEUE = f"""{TAKE_TURNS}
+MERGE (j:Job {{id: $id}}) WITH s, j WHERE j.status IS NULL OR NOT j.status IN ['queued', 'running']
+SET s.jobs = coalesce(s.jobs, 0) + 1
+SET j = {{id: $id, number: s.jobs, video: $video, video_key: $key, status: 'queued', created: $created}}
+"""
+_WAITING = """
+MATCH (j:Job {status: 'queued'}) WHERE $ids IS NULL OR j.id IN $ids RETURN j.id ORDER BY j.number
+"""
+_CLAIM = f"""{TAKE_TURNS}
+MATCH (j:Job {{id: $id}}) SET j.id = j.id WITH j
+WHERE j.status = 'queued' AND NOT EXISTS {{ (:Job {{video_key: j.video_key, status: 'running'}}) }}
+SET j.status = 'running', j.attempt = $attempt, j.heartbeat = timestamp() RETURN j.video
+"""
+_RUNNING = "MATCH (j:Job {status: 'running'}) RETURN j.id, j.attempt, j.video, timestamp() - j.heartbeat"
+_CANCEL = """
+MATCH (j:Job) WHERE j.id IN $ids SET j.id = j.id WITH j WHERE j.status IN $statuses SET j.status = 'cancelled'
+"""
+
+
+class JobQueue:
+    """A worker locks a file for as long as it runs a job, so its death shows at once to all who share the home."""
+
+    def __init__(self, connection: Connection, home: Path) -> None:
+        self._connection = connection
+        self._folder = home / "jobs"
+
+    def find(
+        self,
+        ids: Sequence[str] | None = None,
+        statuses: Sequence[JobStatus] | None = None,
+        before: int | None = None,
+        limit: int = 2**31,
+    ) -> list[Job]:
+        """The newest first. before: only those with a lower number."""
+        self._fail_the_dead()
+        wanted = None if statuses is None else [status.value for status in statuses]
+        rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit)
+        return [_job_from(node) for (node,) in rows]
+
+    def get(self, job_id: str) -> Job:
+        if found := self.find([job_id]):
+            return found[0]
+        raise NotFoundError(f"There is no job '{job_id[:40]}'. `graphkb jobs` lists them.")
+
+    def active(self, ids: Sequence[str]) -> set[str]:
+        """Those of the jobs that are queued or running."""
+        self._fail_the_dead()
+        statement = "MATCH (j:Job) WHERE j.id IN $ids AND j.status IN ['queued', 'running'] RETURN collect(j.id)"
+        return set(self._connection.read(statement, ids=ids)[0][0])
+
+    def request(self, job_id: str) -> dict[str, Any] | None:
+        """None for a job that was created in another home."""
+        try:
+            return json.loads(self._file(job_id).read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def submit(self, requests: Sequence[tuple[str, dict[str, Any]]]) -> list[Job]:
+        """Queue each video with its request. Asking again for the same video and paths uses the same job."""
+        with self._turn():
+            self._fail_the_dead()
+            ids = list(dict.fromkeys(self._submit(video, request) for video, request in requests))
+        jobs = {job.id: job for job in self.find(ids)}
+        return [jobs[job_id] for job_id in ids if job_id in jobs]
+
+    def cancel(self, ids: Sequence[str], running_too: bool = True) -> None:
+        self._connection.write(_CANCEL, ids=ids, statuses=["queued", "running"] if running_too else ["queued"])
+
+    def retry(self, job_id: str) -> Job:
+        """Queue a job again, unless it is done or under way."""
+        job = self.get(job_id)
+        if job.status is not JobStatus.DONE:
+            if self.request(job.id) is None:
+                raise InputError(f"Job {job.id} was created with another GRAPHKB_HOME, which alone knows its files.")
+            self._queue(job.id, job.video)
+        return self.get(job.id)
+
+    def waiting(self, ids: Sequence[str] | None = None) -> Iterator[str]:
+        """The queued jobs that a worker of this home can run, the oldest first."""
+        return (job_id for (job_id,) in self._connection.read(_WAITING, ids=ids) if self._file(job_id).exists())
+
+    @contextmanager
+    def claim(self, ids: Sequence[str] | None = None) -> Iterator[Claim | None]:
+        """Hold the oldest waiting job, if there is one whose video nobody is working on."""
+        self._fail_the_dead()
+        for job_id in self.waiting(ids):
+            with self._hold(job_id) as held:
+                if held and (claim := self._claim(job_id)):
+                    yield claim
+                    return
+        yield None
+
+    def forget(self, video: str) -> bool:
+        """Remove a video's jobs, which stops a running one. Returns whether it had any."""
+        statement = "MATCH (j:Job {video_key: $key}) WITH j, j.id AS id DELETE j RETURN id"
+        removed = self._connection.write(statement, key=video_key(video))
+        for (job_id,) in removed:
+            self._file(job_id).unlink(missing_ok=True)
+            self._file(job_id).with_suffix(".lock").unlink(missing_ok=True)
+        return bool(removed)
+
+    def _submit(self, video: str, request: dict[str, Any]) -> str:
+        statement = "MATCH (j:Job {video_key: $key}) RETURN j.id, j.status ORDER BY j.number DESC"
+        job_id = secrets.token_hex(5)
+        for other, status in self._connection.read(statement, key=video_key(video)):
+            earlier = self.request(other)
+            if earlier and earlier["paths"] == request["paths"] and (status != "running" or earlier == request):
+                job_id = other
+                break
+        unfinished = self._file(job_id).with_suffix(".part")
+        unfinished.write_text(json.dumps(request))
+        unfinished.replace(self._file(job_id))
+        self._queue(job_id, video)
+        return job_id
+
+    def _queue(self, job_id: str, video: str) -> None:
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        self._connection.write(_QUEUE, id=job_id, video=video, key=video_key(video), created=created)
+
+    def _claim(self, job_id: str) -> Claim | None:
+        attempt = secrets.token_hex(8)
+        with self._turn():
+            request = self.request(job_id)
+            if request and (rows := self._connection.write(_CLAIM, id=job_id, attempt=attempt)):
+                return Claim(job_id, attempt, rows[0][0], request)
+        return None
+
+    def _fail_the_dead(self) -> None:
+        for job_id, attempt, video, silence in self._connection.read(_RUNNING):
+            if self._file(job_id).exists():
+                with self._hold(job_id) as is_dead:
+                    pass
+            else:
+                is_dead = silence > 1000 * LEASE
+            if is_dead:
+                Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
+
+    @contextmanager
+    def _hold(self, job_id: str) -> Iterator[bool]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self._file(job_id).with_suffix(".lock"), blocking=False))
+                held = True
+            except Timeout:
+                held = False
+            yield held
+
+    def _turn(self) -> FileLock:
+        """So that no request changes while its job is being claimed."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self._folder / "lock")
+
+    def _file(self, job_id: str) -> Path:
+        return self._folder / f"{Path(job_id).name}.json"
+
+
+def _job_from(node: dict[str, Any]) -> Job:
+    values = {field.name: node[field.name] for field in fields(Job) if field.name in node}
+    if node["status"] != "running":
+        values.pop("seconds_left", None)
+    values["status"] = JobStatus(node["status"])
+    return Job(**values)

@@ -1,0 +1,61 @@
+"""From the paths that a user gives to one order for each operation."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphkb.errors import InputError
+from graphkb.ingest import images, media, video
+from graphkb.ingest.settings import Order, Settings
+from graphkb.records import Job, natural_order, video_key
+from graphkb.store.store import Store
+
+
+def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, join: bool = False) -> list[Order]:
+    """Several files under one id are its parts. join: so are the videos of each folder, and all the files given."""
+    found = [(path, media.find_media([path])) for path in dict.fromkeys(paths) if not _is_sidecar(path, paths)]
+    files = [path for path, _ in found if path.is_file()]
+    if join or (video_id is not None and len(files) == len(found)):
+        groups = [(media.default_id(path), inside) for path, inside in found if path.is_dir()]
+        if files:
+            files = _in_order(files)
+            groups.append((media.default_id(files[0]), files))
+    else:
+        groups = [(media.default_id(path), [path]) for _, inside in found for path in inside]
+    if any(len(parts) > 1 and any(map(media.is_images, parts)) for _, parts in groups):
+        raise InputError("Only video files can be the parts of one operation. Put images in a folder.")
+    if video_id is None:
+        return [Order(name, parts, settings) for name, parts in groups]
+    video_key(video_id)  # refuses a bad one
+    if len(groups) > 1:
+        hint = "" if join else " If they are the parts of one operation, add --join."
+        raise InputError(f"An id names one video, but {len(groups)} were given.{hint}")
+    return [Order(video_id.strip(), parts, settings, may_replace=True) for _, parts in groups]
+
+
+def submit(store: Store, orders: Sequence[Order]) -> list[Job]:
+    return store.jobs.submit([(order.video, order.to_request()) for order in orders])
+
+
+def under_root(root: Path, relative: str) -> Path:
+    """Media that a remote caller names. No link may lead out of the root, and no message tells what lies there."""
+    try:
+        path = Path(os.path.normpath(root / relative))
+        if path.is_relative_to(root) and path.resolve(strict=True).is_relative_to(root):
+            suffixes = video.SUFFIXES | images.SUFFIXES
+            files = images.files_in(path, suffixes) if path.is_dir() else [path] * path.is_file()
+            if files and all(file.resolve().is_relative_to(root) for file in files):
+                return path
+    except (OSError, ValueError, RuntimeError):  # also a NUL in the name, and a loop of links
+        pass
+    raise InputError("The path must name a video, or a folder of videos or images, that lies under the media root.")
+
+
+def _is_sidecar(path: Path, paths: Sequence[Path]) -> bool:
+    return path.name.startswith("._") and len(paths) > 1
+
+
+def _in_order(files: list[Path]) -> list[Path]:
+    """As given, except that a shell's wildcard puts part10 before part2."""
+    names = [str(path).casefold() for path in files]
+    return sorted(files, key=lambda path: natural_order(str(path))) if names == sorted(names) else files

@@ -1,0 +1,37 @@
+"""The server's worker: a process of its own, which lives while jobs wait."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from graphkb.errors import StoreError
+from graphkb.ingest.jobs.running import POLL
+from graphkb.store.store import Store
+
+_COMMAND = [sys.executable, "-P", "-m", "graphkb", "worker", "--until-empty"]
+
+
+@contextmanager
+def supervising(store: Store) -> Iterator[None]:
+    """If the worker crashes, its job fails and a new worker takes the next."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        worker = None
+        while not ended.wait(POLL):
+            with suppress(StoreError):
+                if (worker is None or worker.poll() is not None) and any(store.jobs.waiting()):
+                    worker = subprocess.Popen(_COMMAND, stdin=subprocess.DEVNULL, start_new_session=True)
+        if worker:
+            worker.terminate()
+            worker.wait()
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()

@@ -1,0 +1,72 @@
+"""The one way to a stored video's pixels. It withholds out-of-body time, and keeps a few decoders open."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from graphkb import intervals
+from graphkb.errors import InputError, NotFoundError
+from graphkb.ingest.decoder import SLACK
+from graphkb.ingest.media import Media, open_media, stored_files
+from graphkb.media_index import MediaFile, MediaIndex
+from graphkb.records import Video
+from graphkb.store.out_of_body import withheld_time
+from graphkb.store.snapshot import Snapshot
+from graphkb.times import format_time
+
+_MOST_OPEN = 4
+
+
+class Withheld(NotFoundError):
+    def __init__(self, video: Video, time: float) -> None:
+        super().__init__(f"{video.id} is out of the body at {format_time(time)}, so its picture is withheld.")
+
+
+class Pictures:
+    """Any number of threads may read at once."""
+
+    def __init__(self, index: MediaIndex) -> None:
+        self._index = index
+        self._idle: list[tuple[list[MediaFile], Media]] = []  # the least recently used first
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop()[1].close()
+
+    def read(self, snapshot: Snapshot, video_id: str, time: float, width: int | None = None) -> np.ndarray:
+        video = snapshot.video(video_id)
+        withheld = withheld_time(video, snapshot.videos)
+        if intervals.holds(withheld, time):
+            raise Withheld(video, time)
+        files = stored_files(self._index, video)
+        try:
+            with self._borrowed(files, time) as media:
+                picture = media.picture(time, width)
+        except (InputError, OSError) as error:  # its message may name the file
+            raise NotFoundError(f"{video.id} has no picture at {format_time(time)}.") from error
+        if intervals.overlaps(
+            withheld, picture.time + SLACK, picture.time + picture.duration - SLACK
+        ):  # it can be later
+            raise Withheld(video, time)
+        return picture.image
+
+    @contextmanager
+    def _borrowed(self, files: list[MediaFile], time: float) -> Iterator[Media]:
+        with self._lock:
+            fitting = (idle for idle in self._idle if idle[0] == files)
+            if nearest := min(fitting, key=lambda idle: idle[1].seconds_to(time), default=None):
+                self._idle.remove(nearest)
+        media = nearest[1] if nearest else open_media(files)
+        try:
+            yield media
+        except BaseException:
+            media.close()
+            raise
+        with self._lock:
+            self._idle.append((files, media))
+            if len(self._idle) > _MOST_OPEN:
+                self._idle.pop(0)[1].close()
