@@ -13,6 +13,7 @@ from filelock import FileLock
 from graphkb import paths
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
+from graphkb.models.relations.files import RelationFile
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +29,11 @@ class TorchBackend:
     batch_size = 32
     parallel = 1
 
-    def __init__(self, folder: Path, device: str) -> None:
+    def __init__(self, relations: RelationFile, device: str) -> None:
         from graphkb.models.scene_network import SceneNetwork
 
         self._device = device
-        self._network = SceneNetwork(folder).to(device)
+        self._network = SceneNetwork(relations).to(device)
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         import torch
@@ -46,13 +47,13 @@ class OpenVinoBackend:
 
     batch_size = 2
 
-    def __init__(self, folder: Path, card: DetectorCard) -> None:
+    def __init__(self, relations: RelationFile, card: DetectorCard) -> None:
         import openvino
 
         self._shape = (self.batch_size, card.height, card.width, 3)
         # Left to itself, OpenVINO uses bfloat16 on some processors, which is too coarse for box coordinates.
         settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-        compiled = openvino.Core().compile_model(self._converted(folder, openvino), "CPU", settings)
+        compiled = openvino.Core().compile_model(self._converted(relations, openvino), "CPU", settings)
         self.parallel = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(self.parallel):
@@ -66,9 +67,10 @@ class OpenVinoBackend:
         finally:
             self._idle.put(request)
 
-    def _converted(self, folder: Path, openvino: Any) -> Path:
-        sources = [*sorted(folder.glob("*.safetensors")), *sorted(Path(__file__).parent.rglob("*.py"))]
-        key = hashlib.sha256(" ".join([openvino.__version__, *map(checkpoint.digest, sources)]).encode())
+    def _converted(self, relations: RelationFile, openvino: Any) -> Path:
+        sources = [relations.path, *sorted(Path(__file__).parent.rglob("*.py"))]  # the first names its detector
+        parts = [openvino.__version__, str(relations.method), *map(checkpoint.digest, sources)]
+        key = hashlib.sha256(" ".join(parts).encode())
         target = paths.cache() / "compiled" / key.hexdigest()[:16]
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
@@ -79,7 +81,9 @@ class OpenVinoBackend:
                 from graphkb.models.scene_network import SceneNetwork
 
                 with warnings.catch_warnings(action="ignore"):
-                    program = torch.export.export(SceneNetwork(folder), (torch.zeros(self._shape, dtype=torch.uint8),))
+                    program = torch.export.export(
+                        SceneNetwork(relations), (torch.zeros(self._shape, dtype=torch.uint8),)
+                    )
                     model = openvino.convert_model(program, input=[list(self._shape)])
                 unfinished = target.with_suffix(".part")
                 openvino.save_model(model, unfinished / "scene.xml", compress_to_fp16=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -45,8 +46,19 @@ class DetectorCard(Card):
 
 
 class RelationCard(Card):
-    detector: str  # the digest of the detector whose features it reads
-    triplets: list[tuple[str, str, str]]
+    detector: str = ""  # the digest of the detector whose features it reads, if it reads any
+    method: str = "pairwise"
+    classes: list[str]
+    predicates: list[str]
+    targets: list[str] = []  # in surgery: each instrument's candidates
+    groups: list[list[int]] = []  # of a branched head
+    width: int = 32
+    dropout: float = 0.2
+    context_alone: float = 0.0  # the weight of a loss on the context branch alone, which TDE relies on
+    look_features: int = 1
+    close_up_features: int = 1
+    calibration: dict[str, tuple[float, float]] = {}  # by effect: a temperature, and a logit added to idleness
+    transitions: list[tuple[str, int, int, int]] = []  # instrument, outcome, its outcome a second later, count
     threshold: float = 0.2
 
 
@@ -55,7 +67,7 @@ AnyCard = TypeVar("AnyCard", bound=Card)
 
 def model_folder(model: str | Path) -> Path:
     """The folder of a shipped model's name, or of a user's own training output."""
-    shipped = {folder.name: folder for folder in SHIPPED.iterdir() if folder.is_dir()}
+    shipped = {folder.name: folder for folder in SHIPPED.iterdir() if (folder / DETECTOR_FILE).is_file()}
     folder = shipped.get("fast" if model == "auto" else str(model), Path(model))
     if not (folder / DETECTOR_FILE).is_file():
         raise InputError(
@@ -63,6 +75,10 @@ def model_folder(model: str | Path) -> Path:
             "or a folder written by `graphkb train detector`."
         )
     return folder
+
+
+def vqa_folder() -> Path:
+    return Path(os.environ.get("GRAPHKB_VQA_MODEL") or SHIPPED / "vqa").expanduser()
 
 
 def read_card(path: Path, kind: type[AnyCard]) -> AnyCard:

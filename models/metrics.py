@@ -1,11 +1,10 @@
-"""Average precision of boxes at IoU 0.5."""
+"""Average precision of boxes at IoU 0.5 and of whole frames, and calibration."""
 
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from ultralytics.utils.metrics import ap_per_class, box_iou
+from ultralytics.utils.metrics import ap_per_class
 
 
 class ClassScore(NamedTuple):
@@ -27,7 +26,9 @@ class Matches:
         unmatched = list(truths)
         self._truths += [name for name, _ in unmatched]
         for name, score, box in sorted(predictions, key=lambda prediction: -prediction[1]):
-            overlaps = [(_iou(box, true_box), i) for i, (other, true_box) in enumerate(unmatched) if other == name]
+            overlaps = [
+                (float(iou(box, true_box)), i) for i, (other, true_box) in enumerate(unmatched) if other == name
+            ]
             overlap, position = max(overlaps, default=(0, 0))
             if overlap >= 0.5:
                 del unmatched[position]
@@ -52,5 +53,25 @@ class Matches:
         return round(float(choices[np.argmax(f1)]), 2)
 
 
-def _iou(first: np.ndarray, second: np.ndarray) -> float:
-    return float(box_iou(torch.as_tensor(first)[None], torch.as_tensor(second)[None]))
+def recognition_precisions(truths: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Uninterpolated AP of each column of (frames, classes). A class that never occurs gets NaN, not 0."""
+    from sklearn.metrics import average_precision_score
+
+    columns = zip(truths.T, scores.T, strict=True)
+    return np.array([average_precision_score(truth, score) if truth.any() else np.nan for truth, score in columns])
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    """How far confidence is from accuracy, on average, in ten bins."""
+    return float(
+        np.abs(np.bincount((confidences * 10).astype(int).clip(max=9), confidences - right)).sum() / len(right)
+    )
+
+
+def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of xyxy boxes, in shapes that broadcast."""
+    shared = (
+        (np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])).clip(0).prod(-1)
+    )
+    areas = [(box[..., 2:] - box[..., :2]).prod(-1) for box in (first, second)]
+    return shared / (areas[0] + areas[1] - shared + 1e-12)

@@ -1,6 +1,8 @@
 """Pictures in, scene graphs out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,21 @@ import numpy as np
 from graphkb import vocabulary
 from graphkb.models import checkpoint
 from graphkb.models.backends import Backend, OpenVinoBackend, TorchBackend
-from graphkb.models.checkpoint import DetectorCard, RelationCard
+from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.devices import choose_device
-from graphkb.scene import SceneGraph, SceneObject
+from graphkb.models.relations import files
+from graphkb.models.relations.outcomes import Neighbours, Tools, action_of
+from graphkb.scene import SPATIAL, SceneGraph, SceneObject
 
 _DEFAULT_THRESHOLD = 0.2
+
+
+@dataclass(slots=True)
+class Prediction(SceneGraph):
+    """Keeps its instruments' chances, so that the frames beside it can revise its actions."""
+
+    tools: Tools | None = None
+    action_threshold: float = 0.0
 
 
 class Predictor:
@@ -21,38 +33,64 @@ class Predictor:
         folder = checkpoint.model_folder(model)
         self.name, self.device = folder.name, choose_device(device)
         self.card = checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, DetectorCard)
-        self.relations = checkpoint.read_card(folder / checkpoint.RELATIONS_FILE, RelationCard)
+        file = files.find(folder, relations)
+        self.relations, self._neighbours = file.card, Neighbours(file.card)
         self.backend: Backend = (
-            OpenVinoBackend(folder, self.card) if self.device == "cpu" else TorchBackend(folder, self.device)
+            OpenVinoBackend(file, self.card) if self.device == "cpu" else TorchBackend(file, self.device)
         )
         self.provenance: dict[str, Any] = {
             "model": self.name,
-            "detector": checkpoint.digest(folder / checkpoint.DETECTOR_FILE),
-            "relations": checkpoint.digest(folder / checkpoint.RELATIONS_FILE),
+            "detector": file.card.detector,
+            "relations": checkpoint.digest(file.path),
+            "relation_method": str(file.method),
             "device": self.device,
         }
 
     def predict(self, images: Sequence[np.ndarray], min_score: float | None = None) -> list[SceneGraph]:
-        """At most one batch of RGB pictures at the card's size. The caller sets each graph's time."""
+        """At most one batch of RGB pictures at the card's size, each on its own. The caller sets each graph's time."""
         names, instruments = self.card.classes, len(self.card.instruments)
         stored = [self.card.thresholds.get(name, _DEFAULT_THRESHOLD) for name in names]
         thresholds = stored if min_score is None else [min_score] * len(names)
         action_threshold = self.relations.threshold if min_score is None else min_score
-        boxes, scores, classes, outcomes, chances = self.backend(np.stack(images))
-        boxes, scores, chances = (part.astype(float).round(4) for part in (boxes, scores, chances))
+        boxes, scores, classes, chances = self.backend(np.stack(images))
+        boxes, scores = (part.astype(float).round(4) for part in (boxes, scores))
         kept = (scores >= np.take(thresholds, classes)) & (scores > 0) & (boxes[..., 2:] > boxes[..., :2]).all(-1)
-        scenes = []
+        scenes: list[SceneGraph] = []
         for frame in range(len(images)):
-            scene, slots = SceneGraph(0.0), np.flatnonzero(kept[frame])
+            slots = np.flatnonzero(kept[frame])
+            tools = Tools(*(part[frame, slots[slots < chances.shape[1]]] for part in (boxes, scores, classes, chances)))
+            scene = Prediction(0.0, tools=tools, action_threshold=action_threshold)
             found = (part[frame, slots].tolist() for part in (classes, boxes, scores))
             for index, box, score in zip(*found, strict=True):
                 scene.objects.append(
                     SceneObject(names[index], "instrument" if index < instruments else "anatomy", tuple(box), score)
                 )
             scene.add_spatial_relations()
-            for position, slot in enumerate(slots[slots < outcomes.shape[1]]):
-                if outcomes[frame, slot] and (chance := float(chances[frame, slot])) >= action_threshold:
-                    _, verb, target = self.relations.triplets[outcomes[frame, slot] - 1]
-                    scene.add_action(position, verb, target, vocabulary.kind_of(target), chance)
+            self._add_actions(scene, tools.chances)
             scenes.append(scene)
         return scenes
+
+    def with_neighbours(self, scenes: Iterable[SceneGraph]) -> Iterator[SceneGraph]:
+        """Consecutive frames of one video, each with its actions revised by the frame before and the frame after."""
+        before = scene = None
+        for after in chain(scenes, [None]):
+            if scene is not None:
+                if tools := _tools_of(scene):
+                    assert isinstance(scene, Prediction)
+                    beside = [(s.time - scene.time, found) for s in (before, after) if s and (found := _tools_of(s))]
+                    scene.objects = [item for item in scene.objects if item.box]
+                    scene.relations = [edge for edge in scene.relations if edge.predicate in SPATIAL]
+                    self._add_actions(scene, self._neighbours.blend(tools, beside))
+                yield scene
+            before, scene = scene, after
+
+    def _add_actions(self, scene: Prediction, chances: np.ndarray) -> None:
+        for position, outcome in enumerate(chances.argmax(1).tolist()):
+            if outcome and (chance := round(float(chances[position, outcome]), 4)) >= scene.action_threshold:
+                verb, target = action_of(self.relations, outcome)
+                scene.add_action(position, verb, target, vocabulary.kind_of(target), chance)
+
+
+def _tools_of(scene: SceneGraph) -> Tools | None:
+    """None too for a frame that has been emptied since."""
+    return scene.tools if isinstance(scene, Prediction) and scene.objects else None

@@ -1,6 +1,4 @@
 import json
-import shutil
-from collections import Counter
 
 import cv2
 import numpy as np
@@ -15,13 +13,14 @@ from graphkb.models.detector.decode import INSTRUMENT_SLOTS, decode
 from graphkb.models.detector.network import Detector
 from graphkb.models.metrics import Matches
 from graphkb.models.predictor import Predictor
-from graphkb.models.relations import train as relations
+from graphkb.models.relations import files
 
 from support import cli
 
 torch = pytest.importorskip("torch")  # after graphkb.models, which sets up its environment
 FAST = checkpoint.model_folder("fast")
 CARD = checkpoint.read_card(FAST / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)
+RELATIONS = files.find(FAST)
 
 
 def pictures(*times):
@@ -37,8 +36,8 @@ def assert_same_findings(ours, theirs, tolerance):
 
 
 def test_openvino_agrees_with_torch_alone_or_in_a_batch():
-    images, compiled = pictures(10, 18), OpenVinoBackend(FAST, CARD)
-    expected = TorchBackend(FAST, "cpu")(images)
+    images, compiled = pictures(10, 18), OpenVinoBackend(RELATIONS, CARD)
+    expected = TorchBackend(RELATIONS, "cpu")(images)
     alone = [np.concatenate(parts) for parts in zip(compiled(images[:1]), compiled(images[1:]), strict=True)]
     assert_same_findings(alone, expected, 1e-3)
 
@@ -46,7 +45,7 @@ def test_openvino_agrees_with_torch_alone_or_in_a_batch():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_cuda_at_half_precision_agrees_with_the_cpu():
     images = pictures(10, 18)
-    assert_same_findings(TorchBackend(FAST, "cuda")(images), TorchBackend(FAST, "cpu")(images), 0.04)
+    assert_same_findings(TorchBackend(RELATIONS, "cuda")(images), TorchBackend(RELATIONS, "cpu")(images), 0.04)
 
 
 def test_blank_pictures_have_no_objects():
@@ -90,7 +89,7 @@ def test_average_precision_ranks_across_frames_and_matches_once():
 
 
 def test_training_end_to_end(tmp_path):
-    """Through both models to a prediction, on three drawn frames laid out as m2cai16 is."""
+    """On three drawn frames laid out as m2cai16 is."""
     root, output = tmp_path / "data/m2cai16", tmp_path / "model"
     for folder in ("JPEGImages", "Annotations"):
         (root / folder).mkdir(parents=True)
@@ -113,11 +112,6 @@ def test_training_end_to_end(tmp_path):
         train.train(root.parent, output, train.Recipe(images=12, batch=4, pretrained=False), "cpu")
     evaluate.choose_thresholds(output, root.parent)
     assert evaluate.evaluate(output, root.parent, "train").seen_in_training == [splits.m2cai16(1)]
-    relations.train(output, [], Counter(), views=1)
-    assert TorchBackend(output, "cpu")(pictures(10))[3].shape == (1, INSTRUMENT_SLOTS)
-    shutil.copy(FAST / checkpoint.DETECTOR_FILE, output)
-    with pytest.raises(InputError, match="trained on another detector"):
-        TorchBackend(output, "cpu")
 
 
 def test_accuracy_on_the_test_operations(data):

@@ -8,17 +8,21 @@ import typer
 from typer import Argument, Option
 
 import graphkb
+from graphkb.cli import relations, vqa
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
 
-train = typer.Typer(help="Train the detector, or the relation model on top of it.", no_args_is_help=True)
+train = typer.Typer(help="Train the detector, a relation model, or the question models.", no_args_is_help=True)
 evaluate = typer.Typer(
     help="Score the models on held-out operations, or the templates on SSG-VQA.", no_args_is_help=True
 )
 Data = Annotated[Path, Argument(envvar="GRAPHKB_DATA", help="The folder that holds the data sets.")]
 Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
 Model = Annotated[str, Option(help="fast, or a folder written by `graphkb train`.")]
-Views = Annotated[int, Option(min=1, help="Augmented views of each picture.")]
+train.command("relations")(relations.train_relations)
+evaluate.command("relations")(relations.evaluate_relations)
+train.command("vqa")(vqa.train_vqa)
+evaluate.command("vqa")(vqa.evaluate_vqa)
 
 
 @train.command("detector")
@@ -39,19 +43,6 @@ def train_detector(
     train.train(data, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from), device)
     evaluate.choose_thresholds(output, data)
     show(f"Wrote the detector to {output}. Next: graphkb train relations {data} --output {output}")
-
-
-@train.command("relations")
-def train_relations(data: Data, output: Output = Path("runs/model"), views: Views = 4) -> None:
-    """Train the relation model for the detector in the output folder."""
-    from graphkb.ingest.training_data import relation_data
-    from graphkb.models import checkpoint
-    from graphkb.models.relations import train
-
-    checkpoint.read_card(output / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)
-    examples, _, common = relation_data(data)
-    train.train(output, examples, common, views)
-    show(f"Wrote the relation model to {output}. Use both with: graphkb ingest VIDEO --model {output}")
 
 
 @evaluate.command("detector")
@@ -76,19 +67,6 @@ def evaluate_detector(
         {"class": name, "labels": row.labels, "AP@0.5": row.average_precision} for name, row in report.classes.items()
     ]
     show_rows(rows + [{"class": f"mAP, {group}", "AP@0.5": value} for group, value in report.groups.items()])
-
-
-@evaluate.command("relations")
-def evaluate_relations(data: Data, model: Model = "fast", views: Views = 4, as_json: AsJson = False) -> None:
-    """Triplet detection mAP at IoU 0.5, training afresh with one operation left out at a time."""
-    from graphkb.ingest.training_data import relation_data
-    from graphkb.models import checkpoint
-    from graphkb.models.relations import evaluate
-
-    folder = checkpoint.model_folder(model)
-    examples, labelled, common = relation_data(data)
-    folds = evaluate.evaluate(folder, examples, common, labelled, views)
-    show_rows([fold._asdict() for fold in folds], as_json=as_json)
 
 
 @evaluate.command("templates")

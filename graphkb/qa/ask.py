@@ -1,27 +1,40 @@
 """Asking a question, or running a template by its id."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from graphkb import vocabulary
 from graphkb.errors import InputError
-from graphkb.qa import cohort_programs, operation_programs, ssg_questions
+from graphkb.qa import cohort_programs, free_form, matching, operation_programs, pointing, ssg_questions
 from graphkb.qa.answer import Answer, NoAnswer
 from graphkb.qa.context import Context
-from graphkb.qa.declining import decline
+from graphkb.qa.declining import decline, did_you_mean, near_names, ruled_out
 from graphkb.qa.frame_answers import answer_frame
+from graphkb.qa.learned import FRAME, LEAST_CONFIDENCE, Engine
 from graphkb.qa.lexicon import Lexicon, lexicon_with
 from graphkb.qa.parsing import check_length, parse
 from graphkb.qa.reading import complete, understood
 from graphkb.qa.templates import Template, template_named
-from graphkb.records import Video
+from graphkb.records import Video, video_key
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 
 ENGINES = ("auto", "template", "gnn")
 WORDINGS = ("english", "ssg-vqa")
-_NAMED_VIDEO = re.compile(r"\b(?:in|of|for|from|during) +(?:the +)?(?:(video|case|operation) +)?([^\s,;?!]+)", re.I)
+_NAMED_VIDEO = re.compile(
+    r"(?:\b(in|of|for|from|during|on|to) +(?:the +)?|(?<![^\s(\[]))"
+    r"(?:(video|vid|case|operation) +#?)?([^\s,;?!()\[\]]+)",
+    re.I,
+)
+
+
+class _Place(NamedTuple):
+    video: str | None  # the one on screen
+    named: str | None  # the one in the question
+    time: float | None
+    source: str | None
 
 
 def ask(
@@ -32,26 +45,38 @@ def ask(
     engine: str = "auto",
     source: str | None = None,
     wording: str = "english",
+    learned: Callable[[], Engine] | None = None,
 ) -> Answer:
-    """A video or time that the question names overrides the arguments."""
+    """A video or time that the question names overrides the arguments. learned gives the engine when it is needed."""
     check_length(question)
-    if vocabulary.check_known(engine.lower(), ENGINES, "engine") == "gnn":
-        raise InputError("This version has no GNN engine. Use auto or template.")
+    engine = vocabulary.check_known(engine.lower(), ENGINES, "engine")
+    snapshot.check_source(source)
     if vocabulary.check_known(wording, WORDINGS, "wording") == "ssg-vqa":
         question = ssg_questions.in_our_words(question)
     question, named = _take_video(snapshot, question)
-    lexicon = _lexicon(snapshot)
+    place, lexicon = _Place(video, named, None if time is None else parse_time(time), source), lexicon_of(snapshot)
     parsed = parse(question, lexicon, time is not None)
-    if parsed.template is None:
-        return decline(Answer(), question, parsed.tokens, lexicon)
-    time = time if parsed.time is None else parsed.time
-    # The video on screen does not narrow a cohort question, but one named in it does.
-    video = named or (None if parsed.template.scope == "cohort" else video)
-    answer = _run(snapshot, parsed.template, parsed.slots, video, time, source)
+    if parsed.template and engine != "gnn":
+        answer = _run(
+            snapshot, parsed.template, parsed.slots, place if parsed.time is None else place._replace(time=parsed.time)
+        )
+    elif reason := None if parsed.template else ruled_out(question):
+        return Answer(engine=engine.replace("auto", "template")).refuse("cannot_answer", reason)
+    elif engine == "template" or not learned:
+        return decline(Answer(), parsed.tokens, lexicon)
+    else:
+        try:
+            loaded = learned()
+        except InputError as error:
+            if engine == "gnn":
+                raise
+            answer = decline(Answer(), parsed.tokens, lexicon)
+            return answer.refuse(answer.status, f"{answer.reason} {error}")
+        answer = _ask_freely(snapshot, loaded, question, place, lexicon)
     if answer.source == ssg_questions.SOURCE and wording == "english" and " within " in question.lower():
         # A question that finds nothing where it says that something is, on their graph, is one of theirs.
         if answer.answer == [] and ssg_questions.presupposes(question):
-            answer = ask(snapshot, question, video, time, engine, source, "ssg-vqa")
+            answer = ask(snapshot, question, named or video, time, engine, source, "ssg-vqa", learned)
             answer.caveats.append("Nothing fits 'within' in English, so it was read as in SSG-VQA: 'containing'.")
         else:
             answer.caveats.append("'Within' was read as English. For SSG-VQA's own questions, use its wording.")
@@ -71,36 +96,23 @@ def run_template(
     template = template_named(template_id)
     if not isinstance(slots, Mapping):
         raise InputError("Slots are an object of names and texts.")
-    video = None if template.scope == "cohort" else video
-    return _run(snapshot, template, template.fill(slots, _lexicon(snapshot)), video, time, source)
-
-
-def _run(
-    snapshot: Snapshot,
-    template: Template,
-    slots: dict[str, Any],
-    video_id: str | None,
-    time: float | str | None,
-    source: str | None,
-) -> Answer:
     snapshot.check_source(source)
-    seconds = None if time is None else parse_time(time)
+    place = _Place(video, None, None if time is None else parse_time(time), source)
+    return _run(snapshot, template, template.fill(slots, lexicon_of(snapshot)), place)
+
+
+def _run(snapshot: Snapshot, template: Template, slots: dict[str, Any], place: _Place) -> Answer:
     arguments = complete(template, slots)
     answer = Answer(template=template.id, understood=understood(template, slots, arguments))
     try:
-        if template.scope == "cohort" and video_id is None:
-            video = None
+        if template.scope == "frame":
+            answer_frame(snapshot, answer, template, slots, *_moment(snapshot, answer, place), place.source)
         else:
-            video = _video(snapshot, video_id)
-            answer.video = video.id
-        if template.scope != "frame":
+            # The video on screen does not narrow a cohort question, but one named in it does.
+            video = _video(snapshot, answer, place) if template.scope == "operation" or place.named else None
             name, *fixed = template.program
             program = getattr(cohort_programs if template.scope == "cohort" else operation_programs, name)
-            program(Context(snapshot, answer, video, source), *fixed, **arguments)
-        elif video and seconds is not None:
-            answer_frame(snapshot, answer, template, slots, video, seconds, source)
-        else:
-            raise NoAnswer("cannot_answer", "This is about one frame. Say which, such as 'at 14:32'.")
+            program(Context(snapshot, answer, video, place.source), *fixed, **arguments)
     except NoAnswer as refusal:
         return answer.refuse(refusal.status, refusal.reason)
     if template.caveat:
@@ -108,31 +120,83 @@ def _run(
     return answer
 
 
+def _ask_freely(snapshot: Snapshot, engine: Engine, question: str, place: _Place, lexicon: Lexicon) -> Answer:
+    question, moment = free_form.take_time(question)
+    place = place if moment is None else place._replace(time=moment)
+    (reading,) = engine.read([question], place.time is not None, lexicon)
+    answer = Answer(engine="gnn")
+    if reason := free_form.objection(reading):
+        answer.suggestions = near_names([unit.text for unit in reading.with_role("foreign")], lexicon)
+        return answer.refuse("cannot_answer", reason + did_you_mean(answer.suggestions))
+    if reading.route == FRAME:
+        answer.understood = pointing.understood(reading)
+        try:
+            free_form.answer_frame(snapshot, answer, engine, reading, *_moment(snapshot, answer, place), place.source)
+        except NoAnswer as refusal:
+            answer.refuse(refusal.status, refusal.reason)
+        return answer
+    matched = matching.match(reading) if reading.confidence >= LEAST_CONFIDENCE else None
+    if not matched or (moment is not None and matched[0].scope != "frame"):
+        return replace(answer, engine="matcher").refuse("cannot_answer", free_form.UNSURE)
+    answer = _run(snapshot, *matched, place)
+    return replace(answer, engine="matcher", confidence=round(answer.confidence * reading.confidence, 4))
+
+
+def _moment(snapshot: Snapshot, answer: Answer, place: _Place) -> tuple[Video, float]:
+    video = _video(snapshot, answer, place)
+    if place.time is None:
+        raise NoAnswer("cannot_answer", "This is about one frame. Say which, such as 'at 14:32'.")
+    answer.time = place.time
+    return video, place.time
+
+
 def _take_video(snapshot: Snapshot, question: str) -> tuple[str, str | None]:
-    """Lift "in VID12" or "of case 7" out of a question. A bare word must hold a digit to count as an id."""
+    """Lift "VID12" or "of case 7" out of a question. A bare word must hold a digit and a letter to count as an id."""
+    found = []
     for match in _NAMED_VIDEO.finditer(question):
-        noun, word = match[1], match[2].rstrip(".:")
-        looks_like_an_id = re.search(r"\d", word) and re.search(r"[^\W\d]", word)
-        candidates = [word, f"vid{word}"] if noun else [word] if looks_like_an_id else []
-        found = next(
-            filter(None, (snapshot.find_video(name) for name in candidates if name.isprintable() and name)), None
+        preposition, noun, word = (
+            match[1],
+            match[2],
+            re.sub(r"(['\N{RIGHT SINGLE QUOTATION MARK}]s)?[.:]*$", "", match[3]),
         )
-        if found or (candidates and re.fullmatch(r"(vid(eo)?)\d+" if not noun else r".*\d.*", word, re.I)):
-            return f"{question[: match.start()]} {question[match.end() :]}", found.id if found else word
-    return question, None
+        looks_like_an_id = (
+            re.search(r"\d", word) and re.search(r"[^\W\d]", word) and not re.fullmatch(r"[\d.:]+[a-z]*", word)
+        )
+        is_marked = noun and (preposition or word.isdecimal())
+        candidates = (
+            [word, f"vid{word}"]
+            if is_marked
+            else [word]
+            if looks_like_an_id or (preposition and re.match(r"\d+[a-z]", word))
+            else []
+        )
+        video = next(
+            filter(
+                None, (snapshot.find_video(name) for name in candidates if 0 < len(name) <= 200 and name.isprintable())
+            ),
+            None,
+        )
+        if video or (candidates and re.fullmatch(r".*\d.*" if noun and preposition else r"vid(eo)?\d+", word, re.I)):
+            found.append((match, video.id if video else word))
+    if len({video_key(name) for _, name in found}) > 1:
+        raise InputError("A question can name only one video. Ask about each, or about the whole cohort.")
+    for match, _ in reversed(found):
+        question = f"{question[: match.start()]} {question[match.end() :]}"
+    return question, found[0][1] if found else None
 
 
-def _video(snapshot: Snapshot, video_id: str | None) -> Video:
-    if video_id is not None:
-        return snapshot.video(video_id)
-    if len(snapshot.videos) == 1:
-        return snapshot.videos[0]
+def _video(snapshot: Snapshot, answer: Answer, place: _Place) -> Video:
+    name = place.named or place.video
+    if name is not None or len(snapshot.videos) == 1:
+        video = snapshot.videos[0] if name is None else snapshot.video(name)
+        answer.video = video.id
+        return video
     if not snapshot.videos:
         raise NoAnswer("not_processed", "The store has no videos. Add one with `graphkb ingest`.")
     raise NoAnswer("ambiguous", f"This is about one video. Say which, such as 'in {snapshot.videos[0].id}'.")
 
 
-def _lexicon(snapshot: Snapshot) -> Lexicon:
+def lexicon_of(snapshot: Snapshot) -> Lexicon:
     """With any names that users' own labels or models brought."""
     catalogue = snapshot.catalogue
     extra = frozenset(catalogue.object_names - vocabulary.OBJECTS.keys())

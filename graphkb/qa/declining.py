@@ -8,7 +8,9 @@ from graphkb.qa.answer import Answer
 from graphkb.qa.lexicon import Lexicon, words
 from graphkb.qa.templates import templates
 
-_JUDGEMENT = "That is a clinical judgement. graphkb is a research tool, and reports only what is labelled or detected."
+CLINICAL_JUDGEMENT = (
+    "That is a clinical judgement. graphkb is a research tool, and reports only what is labelled or detected."
+)
 _RULES = (
     (
         r"\b(cvs|critical view)\b",
@@ -17,40 +19,47 @@ _RULES = (
     ),
     (
         r"\b(injur\w+|complications?|safe(ly)?|unsafe|should|correct(ly)?|diagnos\w+|cancer\w*|mistakes?|leak\w*)\b",
-        _JUDGEMENT,
+        CLINICAL_JUDGEMENT,
     ),
     (
         r"\b(cbd|chd|bile duct|hepatic duct)\b",
         "The bile ducts, apart from the cystic duct, are not in the vocabulary, so graphkb cannot tell one.",
     ),
     (
-        r"\b(how sure|how confident|person check|reviewed|checked)\b",
+        r"\b(person check|reviewed|signed off)\b",
         "graphkb keeps no review history. Every answer does give its confidence, and whether it comes from "
-        "labels or the model: ask 'Is the cystic duct present?'.",
+        "labels or the model.",
     ),
-    (r"\b(most like|similar)\b", "graphkb has no measure of how alike two cases are."),
 )
 
 
-def decline(answer: Answer, question: str, tokens: list[str], lexicon: Lexicon) -> Answer:
-    plain = " ".join(words(question))
-    for pattern, reason in _RULES:
-        if re.search(pattern, plain):
-            return answer.refuse("cannot_answer", reason)
+def ruled_out(question: str) -> str | None:
+    """A few words are enough to decline, whatever a model makes of the rest."""
+    plain = re.sub(r" correct$", "", " ".join(words(question)))  # "the hook is idle, correct?"
+    return next((reason for pattern, reason in _RULES if re.search(pattern, plain)), None)
+
+
+def decline(answer: Answer, tokens: list[str], lexicon: Lexicon) -> Answer:
     unknown = [token for token in tokens if ":" not in token and token not in _template_words()]
     for position, word in enumerate(tokens):
         if word in unknown and len(word) > 2:
             # The misspelt word may be the first of two, as in "cistic duct".
             following = "".join(f"_{token[2:].rpartition('_')[2]}" for token in tokens[position + 1 : position + 2])
-            near = vocabulary.suggestions(word, lexicon.names) or vocabulary.suggestions(
-                word + following, lexicon.names
-            )
-            if near:
-                answer.suggestions = list(dict.fromkeys(lexicon.names[spelling] for spelling in near))
-                hint = " or ".join(answer.suggestions)
-                return answer.refuse("cannot_answer", f"'{word}' is not in the vocabulary. Did you mean {hint}?")
+            answer.suggestions = near_names([word], lexicon) or near_names([word + following], lexicon)
+            if answer.suggestions:
+                return answer.refuse(
+                    "cannot_answer", f"'{word}' is not in the vocabulary.{did_you_mean(answer.suggestions)}"
+                )
     problem = f"'{unknown[0]}' is not in the vocabulary or in any template" if unknown else "This fits no template"
     return answer.refuse("cannot_answer", f"{problem}. `graphkb templates` lists what can be asked.")
+
+
+def near_names(typed: list[str], lexicon: Lexicon) -> list[str]:
+    return list(dict.fromkeys(lexicon.names[near] for near in vocabulary.suggestions("_".join(typed), lexicon.names)))
+
+
+def did_you_mean(names: list[str]) -> str:
+    return f" Did you mean {' or '.join(names)}?" if names else ""
 
 
 @cache

@@ -14,7 +14,7 @@ from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, centre
 Slots = dict[str, Any]
 Step = Callable[["Frame", Slots], Any]
 # SSG-VQA's `horizontal` has a direction.
-_PLACINGS = PLACINGS | {"horizontal_from": ("horizontal", False, True)}
+ALL_PLACINGS = PLACINGS | {"horizontal_from": ("horizontal", False, True)}
 
 
 class Ambiguous(NoAnswer):
@@ -60,8 +60,14 @@ class Frame:
         having = self._having
         return objects & having[0][colour] & having[1][location] & having[2][name] & having[3][kind]
 
+    def fitting(self, wanted: Description) -> int:
+        return self.filter(wanted, self.seen) or self.filter(wanted, self.everything)
+
+    def besides(self, unwanted: Description) -> int:
+        return self.seen & ~self.filter(unwanted, self.seen)
+
     def unique(self, wanted: Description) -> tuple[int | None, Description]:
-        found = self.filter(wanted, self.seen) or self.filter(wanted, self.everything)
+        found = self.fitting(wanted)
         if found & (found - 1):
             raise Ambiguous(wanted, found)
         self.used_objects |= found
@@ -69,12 +75,15 @@ class Frame:
 
     def relate(self, link: Link, anchor: tuple[int | None, Description]) -> int:
         if not link.is_action:
-            return self.linked(link, self._boxed(anchor))
+            return self.linked(link, self.placed(anchor))
         if anchor[0] is None:
             return 0
         verbs, end = verbs_of(link.name), 0 if link.passive else 2
         self.used_edges += [edge for edge in self.edges if edge.predicate in verbs and edge[end] == anchor[0]]
         return self.linked(link, anchor[0])
+
+    def unrelated(self, link: Link, anchor: tuple[int | None, Description]) -> int:
+        return self.seen & ~self.relate(link, anchor) & ~self.fitting(anchor[1])
 
     def linked(self, link: Link, anchor: int) -> int:
         if link.is_action:
@@ -82,14 +91,14 @@ class Frame:
             for verb in verbs_of(link.name):
                 found |= table[verb, anchor]
             return found
-        predicate, forward, backward = _PLACINGS[link.name]
+        predicate, forward, backward = ALL_PLACINGS[link.name]
         return forward * self._incoming[predicate, anchor] | backward * self._outgoing[predicate, anchor]
 
     def intersect(self, first: int, second: int) -> int:
         return first & second
 
     def nearest(self, anchor: tuple[int | None, Description], objects: int) -> int:
-        position = self._boxed(anchor)
+        position = self.placed(anchor)
         # Boxes are fractions of a picture that is wider than it is high.
         places = {i: (x * 16 / 9, y) for i, o in enumerate(self.graph.objects) if o.box for x, y in [centre(o.box)]}
         distances = {
@@ -121,6 +130,10 @@ class Frame:
         self.used_objects |= found
         return found
 
+    def actors(self, edges: list[Relation]) -> int:
+        self.ends(edges)
+        return sum({1 << edge.subject for edge in edges})
+
     def subjects(self, edges: list[Relation]) -> Any:
         self.ends(edges)
         return _one_or_all([self.attributes[edge.subject].name for edge in edges])
@@ -143,6 +156,9 @@ class Frame:
     def visible(self, wanted: Description) -> bool:
         return self.exist(self.filter(wanted, self.everything))
 
+    def negate(self, truth: bool) -> bool:
+        return not truth
+
     def query(self, attribute: str, objects: int) -> Any:
         """The attribute of the one object, or of all the candidates when they differ."""
         self.used_objects |= objects
@@ -160,7 +176,7 @@ class Frame:
         places = ((i, self.attributes[i].location) for i in members(self.seen) if i not in busy)
         return doing + [f"{names[i]} at {location}" if location else f"{names[i]} in view" for i, location in places]
 
-    def _boxed(self, anchor: tuple[int | None, Description]) -> int:
+    def placed(self, anchor: tuple[int | None, Description]) -> int:
         position, wanted = anchor
         if position is None:
             raise NoAnswer("cannot_answer", f"There is no {wanted} in this frame.")
@@ -184,7 +200,7 @@ def described(value: Any) -> Description | None:
 
 
 # The arguments of each operation that are descriptions.
-_DESCRIBED = {"filter": (0,), "unique": (0,), "idle": (0,), "visible": (0,), "actions": (0, 2)}
+_DESCRIBED = {"filter": (0,), "unique": (0,), "idle": (0,), "visible": (0,), "besides": (0,), "actions": (0, 2)}
 
 
 def compile_program(program: list[Any]) -> Step:

@@ -1,6 +1,8 @@
 """Answering a frame template: choosing the run, running the program, and saying what the answer rests on."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from graphkb.analysis.cohort import why_no_run
 from graphkb.analysis.statistics import PHASES_SOURCE
@@ -8,7 +10,8 @@ from graphkb.qa.answer import NO_EVIDENCE, NOT_ABSENT, Answer, NoAnswer, in_word
 from graphkb.qa.executor import Ambiguous, Frame, Slots, Step, compile_program, members
 from graphkb.qa.needs import need_of
 from graphkb.qa.templates import Template, template_named
-from graphkb.records import Need, Run, Video
+from graphkb.records import MODEL, Need, Run, Video
+from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
@@ -26,31 +29,55 @@ def program_of(template_id: str) -> Step:
 def answer_frame(
     snapshot: Snapshot, answer: Answer, template: Template, slots: Slots, video: Video, time: float, source: str | None
 ) -> None:
-    answer.time = time
     if template.program == ["phase"]:
         return _phase(answer, video, time)
+    if template.program == ["certainty"]:
+        return _certainty(snapshot, answer, slots["object"], video, time, source)
     need = need_of(template.program, slots)
-    covering = video.run_at(time, need, source)
+    run, graph = frame_for(snapshot, video, time, need, source)
+    frame = answer_from(answer, run, graph, lambda frame: program_of(template.id)(frame, slots))
+    check_covered(answer, video, run, need, source, template.id == "is_absent")
+    _qualify(answer, template, slots, frame)
+
+
+def run_for(video: Video, time: float, need: Need, source: str | None) -> Run:
     # Labels that never record the liver can still show that it is there, as an action's target.
-    run = covering or (video.run_at(time, Need.of("actions"), source) if template.id == "is_visible" else None)
-    graph = run and snapshot.frames_at([(run, time)])[0]
-    if not run or not graph:
+    run = video.run_at(time, need, source) or (None if need.facts else video.run_at(time, Need.of("actions"), source))
+    if not run:
         raise _no_run(video, time, need, source)
+    return run
+
+
+def frame_for(snapshot: Snapshot, video: Video, time: float, need: Need, source: str | None) -> tuple[Run, SceneGraph]:
+    run = run_for(video, time, need, source)
+    if not (graph := snapshot.frames_at([(run, time)])[0]):
+        raise _no_run(video, time, need, source)
+    return run, graph
+
+
+def answer_from(answer: Answer, run: Run, graph: SceneGraph, find: Callable[[Frame], Any]) -> Frame:
+    """The evidence is whatever find leaves marked as used in the frame."""
     frame = Frame(graph)
     answer.run, answer.source, answer.time = run.id, run.source, graph.time
     if graph.hidden:
         answer.caveats.append(_HIDDEN[graph.hidden])
     try:
-        answer.answer = program_of(template.id)(frame, slots)
+        answer.answer = find(frame)
     except Ambiguous as ambiguity:
         frame.used_objects, frame.used_edges = ambiguity.candidates, []
         raise
     finally:
         _add_evidence(answer, frame, run)
-    if not covering and not answer.answer:
-        raise _no_run(video, time, need, source)
     answer.text = in_words(answer.answer)
-    _qualify(answer, template, slots, frame, run)
+    return frame
+
+
+def check_covered(answer: Answer, video: Video, run: Run, need: Need, source: str | None, negated: bool) -> None:
+    """A run that did not look for something can say only that it is there."""
+    if not run.meets(need) and answer.answer is not (not negated):
+        raise _no_run(video, answer.time or 0.0, need, source)
+    if run.is_model and (answer.answer is True if negated else answer.answer in (False, [])):
+        answer.caveats.append(NOT_ABSENT)
 
 
 def _phase(answer: Answer, video: Video, time: float) -> None:
@@ -59,6 +86,21 @@ def _phase(answer: Answer, video: Video, time: float) -> None:
         raise NoAnswer("not_processed", f"No imported phase of {video.id} covers {format_time(time)}.")
     answer.answer, answer.text, answer.confidence = phase.name, phase.name, 1.0
     answer.evidence.intervals = [{"video": video.id, "source": PHASES_SOURCE, "start": phase.start, "end": phase.end}]
+
+
+def _certainty(snapshot: Snapshot, answer: Answer, name: str, video: Video, time: float, source: str | None) -> None:
+    answer_frame(snapshot, answer, template_named("is_visible"), {"object": name}, video, time, source)
+    if not answer.answer:
+        raise NoAnswer("cannot_answer", f"The {answer.source} run shows no {name} in this frame.")
+    answer.answer = max(item["score"] for item in answer.evidence.objects)
+    origin = (
+        "the model's score, and no label covers it"
+        if answer.source == MODEL
+        else f"it is in the {answer.source} labels"
+    )
+    if answer.source == MODEL and source == MODEL:
+        origin = "the model's score"
+    answer.text = f"{in_words(answer.answer)}: {origin}"
 
 
 def _no_run(video: Video, time: float, need: Need, source: str | None) -> NoAnswer:
@@ -82,7 +124,7 @@ def _add_evidence(answer: Answer, frame: Frame, run: Run) -> None:
     answer.confidence = min([*scores, NO_EVIDENCE if is_silence else 1.0])
 
 
-def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame, run: Run) -> None:
+def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame) -> None:
     objects = frame.graph.objects
     if instrument := slots.get("instrument"):
         those = [item for item in objects if item.name == instrument]
@@ -109,5 +151,3 @@ def _qualify(answer: Answer, template: Template, slots: Slots, frame: Frame, run
         shown = implied & frame.used_objects if template.id == "is_visible" else implied
         if names := [objects[i].name for i in members(shown) if template.id == "is_visible" or objects[i].kind == kind]:
             answer.caveats.append(f"Known only as the target of an action, with no box: {in_words(names)}.")
-    if run.is_model and answer.answer in (False, []):
-        answer.caveats.append(NOT_ABSENT)

@@ -23,7 +23,7 @@ _LEAD, _SLACK = 1.1, 5
 # The paper's mix is mostly one-hop questions, then single-and ones.
 _FAMILY_WEIGHTS = {"zero_hop": 1, "one_hop": 4, "single_and": 3}
 # "within" is left out: SSG-VQA's files have no word for it.
-_PLACINGS = {
+PLACING_WORDS = {
     Link("left_of"): ("left of", "to the left of", "on the left side of"),
     Link("right_of"): ("right of", "to the right of", "on the right side of"),
     Link("above"): ("above",),
@@ -169,7 +169,7 @@ class Generator:
             if type(value) is Description:
                 texts[name] = self._pick(_phrases(value))
             elif type(value) is Link:
-                texts[name] = str(value) if value.is_action else self._pick(_PLACINGS[value])
+                texts[name] = str(value) if value.is_action else self._pick(PLACING_WORDS[value])
             else:
                 texts[name] = verb_form(value, "ed") if name == "verb" else value
         return self._pick(template.sentences).format_map(texts)
@@ -190,7 +190,7 @@ def _anchors(frame: Frame, names: list[str]) -> list[_Anchor]:
     for i in members(frame.seen) if names else []:
         attributes = frame.attributes[i]
         unique = [d for d in _descriptions(attributes, _ALL, None) if frame.filter(d, frame.everything) == 1 << i]
-        links = [(link, frame.linked(link, i)) for link in (_PLACINGS if frame.graph.objects[i].box else ())]
+        links = [(link, frame.linked(link, i)) for link in (PLACING_WORDS if frame.graph.objects[i].box else ())]
         # SSG-VQA reads `horizontal` one way, so it is asked only where both readings agree.
         links = [(k, found) for k, found in links if k.name != "horizontal" or found == frame.linked(_ONE_WAY, i)]
         links += [pair for pair in links if pair[1]]  # favours links that lead somewhere

@@ -32,15 +32,15 @@ def need_of(program: list[Any], slots: Slots) -> Need:
             parts = zip(described(value(arguments[0])) or ANYTHING, wanted, strict=True)
             wanted = Description(*(new or old for new, old in parts))
             facts.update(["boxes"] if wanted.location else [])
-        elif name in ("relate", "nearest"):
-            link = value(arguments[0]) if name == "relate" else None
+        elif name in ("relate", "unrelated", "nearest"):
+            link = value(arguments[0]) if name != "nearest" else None
             anchor = value(arguments[1 if link else 0][1])
             is_action = bool(link and link.is_action)
             facts.add("actions" if is_action else "boxes")
             facts.update(["boxes"] if anchor.location else [])
             if not (link and is_action and not link.passive):  # a target need not be sighted
                 sightings(anchor)
-            by_action = by_action or is_action
+            by_action = by_action or (is_action and name == "relate")
         elif name == "intersect":
             by_action = any(found for _, found in inner)
         elif name in ("actions", "idle"):

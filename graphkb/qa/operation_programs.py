@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from graphkb import intervals
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import Case, Moment, read_keys
+from graphkb.analysis.cohort import Case, Moment, choose_runs, read_keys
 from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.intervals import TOUCHING, Interval
@@ -16,6 +16,7 @@ from graphkb.times import format_time
 
 _CLIPPED_STRUCTURES = {"cystic_duct", "cystic_artery"}
 _NOT_SWAPPED = {"grasper", "specimen_bag"}
+_SIMILAR_CASES = 5
 
 
 def first(context: Context, activity: Activity) -> None:
@@ -211,6 +212,29 @@ def longest_without(context: Context, acting: bool = False) -> None:
     start, end = max(gaps, key=lambda gap: round(gap[1] - gap[0], 6))
     context.show(case.moments([(start, end)]))
     context.reply(round(end - start, 6), f"{as_duration(end - start)}, at {as_span(start, end)}")
+
+
+def similar_cases(context: Context) -> None:
+    """By the overlap of two cases' shares of action time, from 0 to 1."""
+    own = context.case(Activity(acting=True))
+    cases, excluded = choose_runs(context.snapshot.videos, Need.of("actions"), context.source)
+    for case in cases:
+        case.keys = [[key] for key in Activity(acting=True).keys(case.run)]
+    read_keys(context.snapshot, cases)
+    context.count(cases, [case.run.source for case in cases], excluded)
+    shares = {}
+    for case in cases:
+        seconds = {key: intervals.total(times) for (key,), times in zip(case.keys, case.times, strict=True)}
+        total = sum(seconds.values())
+        shares[case.video.id] = {key: value / total for key, value in seconds.items() if total}
+    if not (wanted := shares.pop(own.video.id)):
+        raise _never(own, Activity(acting=True))
+    overlaps = {
+        name: sum(min(share, wanted.get(key, 0)) for key, share in theirs.items()) for name, theirs in shares.items()
+    }
+    alike = sorted(filter(overlaps.get, overlaps), key=lambda name: -overlaps[name])[:_SIMILAR_CASES]
+    context.answer.rows = [{"video": name, "overlap": round(overlaps[name], 4)} for name in alike]
+    context.reply(alike, in_words([f"{name} ({overlaps[name]:.2f})" for name in alike]))
 
 
 def _reply_times(context: Context, times: list[Interval]) -> None:

@@ -9,7 +9,7 @@ from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
 from graphkb.qa.lexicon import verb_form
 
-_DISSECTION_PHASES = ("calot_triangle_dissection", "gallbladder_dissection")
+DISSECTION_PHASES = ("calot_triangle_dissection", "gallbladder_dissection")
 _ACTING = [name for name in vocabulary.INSTRUMENTS if name != "specimen_bag"]
 
 
@@ -117,7 +117,7 @@ def _activity(tokens: list[str]) -> Activity | None:
 def _quantity(tokens: list[str]) -> Quantity | None:
     text = re.sub(r"^total ", "", " ".join(tokens))
     if text in ("V:dissect time", "V:dissect duration"):  # to a surgeon this is the phases, not the verb
-        return Quantity(Measure.DURATION, None, _DISSECTION_PHASES)
+        return Quantity(Measure.DURATION, None, DISSECTION_PHASES)
     if match := re.fullmatch(r"(?:(?:duration|length|time) (?:of|in) )?P:(\w+)(?: phase)?(?: time| duration)?", text):
         return Quantity(Measure.DURATION, None, (match[1],))
     for measure, pattern in (

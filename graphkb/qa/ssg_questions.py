@@ -14,6 +14,8 @@ class Line(NamedTuple):
     question: str
     answer: str
     family: str | None  # None for the fixed wordings
+    asks: str | None = None
+    relation: str = "NA"
 
 
 def in_our_words(question: str) -> str:
@@ -33,7 +35,11 @@ def in_their_words(question: str) -> str:
 
 def read_line(line: str) -> Line:
     question, answer, *rest = (part.strip() for part in line.split("|"))
-    return Line(question, answer, rest[0].removesuffix(".json") if len(rest) == 3 else None)
+    return (
+        Line(question, answer, rest[0].removesuffix(".json"), *rest[1:])
+        if len(rest) == 3
+        else Line(question, answer, None)
+    )
 
 
 def answer_text(answer: Any) -> str:

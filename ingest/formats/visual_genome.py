@@ -16,20 +16,31 @@ _LISTS = ("objects.json", "predicates.json", "image_data.json")
 
 def import_visual_genome(request: Request) -> None:
     """The released scene_graphs.json, or the indexed form that has objects.json and predicates.json beside it."""
-    files = [path for path in request.files([".json"]) if path.name not in _LISTS]
+    files = graph_files(request.files([".json"]))
     for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
-        entries = read_json(path)
-        with located(path):
-            read = _released(path) if isinstance(entries[0], dict) else _indexed(path)
-        request.update.add_run(Run(video, "visual-genome", ["boxes"], [], True), _scenes(path, entries, read))
+        request.update.add_run(Run(video, "visual-genome", ["boxes"], [], True), read_visual_genome(path))
 
 
 def import_vrd(request: Request) -> None:
     files = [path for path in request.files([".json"]) if path == request.path or path.name.startswith("annotations")]
     for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
-        with located(path):
-            entries = read_json(path).items()
-        request.update.add_run(Run(video, "vrd", ["boxes"], [], True), _scenes(path, entries, _vrd(path)))
+        request.update.add_run(Run(video, "vrd", ["boxes"], [], True), read_vrd(path))
+
+
+def graph_files(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if path.name not in _LISTS]
+
+
+def read_visual_genome(path: Path) -> Iterator[SceneGraph]:
+    entries = read_json(path)
+    with located(path):
+        return _scenes(path, entries, _released(path) if isinstance(entries[0], dict) else _indexed(path))
+
+
+def read_vrd(path: Path) -> Iterator[SceneGraph]:
+    with located(path):
+        entries = read_json(path).items()
+    return _scenes(path, entries, _vrd(path))
 
 
 def _scenes(path: Path, entries: Iterable[Any], read: Callable[[Any], Image]) -> Iterator[SceneGraph]:

@@ -75,6 +75,10 @@ def read_image(path: Path) -> np.ndarray:
     image = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
     if image is None:
         raise InputError(f"{path} is not a readable picture.")
+    return held(image)
+
+
+def held(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, HELD_SIZE, interpolation=cv2.INTER_AREA if len(image) > 400 else cv2.INTER_LINEAR)
 
 
