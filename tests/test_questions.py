@@ -126,6 +126,16 @@ def test_two_graspers_are_never_taken_for_one(kb):
         ("Is the liver visible?", "flags", 2, True, "model"),
         ("Is the liver visible?", "flags", 7, "cannot_answer", "cholect45"),
         ("Is the gallbladder visible?", "flags", 7, True, "cholect45"),
+        ("Is the gallbladder absent?", "flags", 7, False, "cholect45"),
+        ("Is the liver absent?", "flags", 7, "cannot_answer", "cholect45"),
+        ("Is the clipper not visible?", "A1", 3, True, "labels"),
+        ("Which instruments are there apart from the hook?", "A1", 3, ["grasper"], "labels"),
+        ("Which things are not left of the hook?", "A1", 3, [], "labels"),
+        ("How many instruments are active?", "A1", 3, 2, "labels"),
+        ("How many instruments are idle?", "A2", 15, 1, "labels"),
+        ("How sure are you that's the cystic duct, and did a person check it?", "A1", 3, 1, "labels"),
+        ("How sure are you that's the clipper?", "A1", 3, "cannot_answer", "labels"),
+        ("A2's hook time", "A1", None, 10, "labels"),
         ("How many hooks?", "flags", 7, "cannot_answer", None),
         ("Was a bag used?", "flags", None, "not_processed", "model"),
         ("Is the hook visible?", "two", 5, "not_processed", None),
@@ -148,26 +158,35 @@ def test_no_is_not_the_same_as_not_knowing(kb, question, video, time, expected, 
 @pytest.mark.parametrize(
     ("question", "reason"),
     [
-        ("How sure are you that's the cystic duct, and did a person check it?", "review history"),
+        ("Has this frame been reviewed?", "review history"),
         ("is that the CBD?", "not in the vocabulary"),
         ("is the common bile duct visible", "not in the vocabulary"),
         ("Was CVS achieved?", "rater"),
         ("is there a bile duct injury", "clinical judgement"),
-        ("cases most like VID12", "alike"),
         ("Is the spleen visible?", "'spleen'"),
         ("When does the clippr first appear?", "Did you mean clipper"),
-        ("Is the hook not visible?", "no template"),
+        ("Is the hook the liver?", "no template"),
     ],
 )
 def test_declines(kb, question, reason):
-    answer = kb.ask(question, "A1", 3)
+    answer = kb.ask(question, "A1", 3, "template")
     assert answer.answer is None and reason in answer.reason
 
 
+def test_similar_cases_share_their_action_time(kb):
+    answer = kb.ask("cases most like two")
+    assert answer.status == "cannot_answer"  # an id needs a digit to be picked up
+    answer = kb.ask("cases most like A2", "A1")
+    assert (answer.video, answer.answer) == ("A2", ["flags"])
+    assert answer.rows == [{"video": "flags", "overlap": pytest.approx(10 / 11, abs=1e-3)}]
+
+
 def test_mistakes_are_errors(kb):
+    with pytest.raises(InputError, match="only one video"):
+        kb.ask("Was the hook used in A1 or A2?")
     with pytest.raises(NotFoundError, match="VID12"):
         kb.ask("can you see the liver at 14:32 in VID12?", "A1")
-    for options in ({"question": "x" * 501}, {"source": "nobody"}, {"engine": "gnn"}, {"time": "soon"}):
+    for options in ({"question": "x" * 501}, {"source": "nobody"}, {"engine": "llm"}, {"time": "soon"}):
         with pytest.raises(InputError):
             kb.ask(**{"question": "describe this frame", "video": "A1", "time": 0} | options)
 
