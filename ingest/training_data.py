@@ -15,7 +15,7 @@ from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.formats import cholect45, cholect50, visual_genome
 from graphkb.ingest.images import ImageFolder
 from graphkb.models import splits
-from graphkb.models.detector import datasets
+from graphkb.models.detector import datasets, samples
 from graphkb.models.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of
 from graphkb.records import Run, video_key
 from graphkb.scene import SceneGraph
@@ -74,7 +74,7 @@ def _surgical_labels(snapshot: Snapshot, runs: Sequence[Run], picture: Pictures)
         for time, rows in frames[:: 1 + len(frames) * len(pictured) // MOST_PICTURES]:
             try:
                 image = Image.open(BytesIO(picture(run.video, time, False)))
-                labels.examples.append(Example(operation, time, datasets.held(np.asarray(image)), rows))
+                labels.examples.append(Example(operation, time, samples.held(np.asarray(image)), rows))
             except NotFoundError as error:
                 problem = error
         if len(labels.examples) > before:
@@ -130,7 +130,7 @@ def _cholect50(labels: Path) -> Iterator[Example]:
         files = dict(zip(folder.times, folder.files, strict=True))
         for frame in cholect50.read_labels(path).frames:
             if any(box for _, box in frame.rows) and frame.index in files:
-                yield Example(_operation(path), frame.index, datasets.read_image(files[frame.index]), frame.rows)
+                yield Example(_operation(path), frame.index, samples.read_image(files[frame.index]), frame.rows)
 
 
 def _joined_tips(images: Path, seconds: dict[str, dict[int, list[Triplet]]]) -> Iterator[Example]:
@@ -138,7 +138,7 @@ def _joined_tips(images: Path, seconds: dict[str, dict[int, list[Triplet]]]) -> 
     for path in sorted(images.glob("*.jpg")):
         second = int(path.stem.rpartition("_")[2])
         triplets = seconds.get(_operation(path), {}).get(second, [])
-        tips = datasets.yolo_tips(path)[1] if triplets else []
+        tips = datasets.yolo_tips(path) if triplets else []
         boxed, named = Counter(name for name, _ in tips), Counter(triplet.instrument for triplet in triplets)
         rows: list[Row] = [
             (t, tuple(box))
@@ -147,4 +147,4 @@ def _joined_tips(images: Path, seconds: dict[str, dict[int, list[Triplet]]]) -> 
             if t.instrument == name and boxed[name] == named[name] == 1
         ]
         if rows:
-            yield Example(_operation(path), second, datasets.read_image(path), rows)
+            yield Example(_operation(path), second, samples.read_image(path), rows)

@@ -29,11 +29,11 @@ class TorchBackend:
     batch_size = 32
     parallel = 1
 
-    def __init__(self, relations: RelationFile, device: str) -> None:
+    def __init__(self, folder: Path, relations: RelationFile | None, device: str) -> None:
         from graphkb.models.scene_network import SceneNetwork
 
         self._device = device
-        self._network = SceneNetwork(relations).to(device)
+        self._network = SceneNetwork(folder, relations).to(device)
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         import torch
@@ -47,13 +47,13 @@ class OpenVinoBackend:
 
     batch_size = 2
 
-    def __init__(self, relations: RelationFile, card: DetectorCard) -> None:
+    def __init__(self, folder: Path, relations: RelationFile | None, card: DetectorCard) -> None:
         import openvino
 
         self._shape = (self.batch_size, card.height, card.width, 3)
         # Left to itself, OpenVINO uses bfloat16 on some processors, which is too coarse for box coordinates.
         settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-        compiled = openvino.Core().compile_model(self._converted(relations, openvino), "CPU", settings)
+        compiled = openvino.Core().compile_model(self._converted(folder, relations, openvino), "CPU", settings)
         self.parallel = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(self.parallel):
@@ -67,9 +67,10 @@ class OpenVinoBackend:
         finally:
             self._idle.put(request)
 
-    def _converted(self, relations: RelationFile, openvino: Any) -> Path:
-        sources = [relations.path, *sorted(Path(__file__).parent.rglob("*.py"))]  # the first names its detector
-        parts = [openvino.__version__, str(relations.method), *map(checkpoint.digest, sources)]
+    def _converted(self, folder: Path, relations: RelationFile | None, openvino: Any) -> Path:
+        code = (path for path in Path(__file__).parent.rglob("*.py") if path.parent.name != "vqa")
+        sources = [folder / checkpoint.DETECTOR_FILE, *sorted(code), *([relations.path] if relations else [])]
+        parts = [openvino.__version__, str(relations and relations.method), *map(checkpoint.digest, sources)]
         key = hashlib.sha256(" ".join(parts).encode())
         target = paths.cache() / "compiled" / key.hexdigest()[:16]
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +83,7 @@ class OpenVinoBackend:
 
                 with warnings.catch_warnings(action="ignore"):
                     program = torch.export.export(
-                        SceneNetwork(relations), (torch.zeros(self._shape, dtype=torch.uint8),)
+                        SceneNetwork(folder, relations), (torch.zeros(self._shape, dtype=torch.uint8),)
                     )
                     model = openvino.convert_model(program, input=[list(self._shape)])
                 unfinished = target.with_suffix(".part")

@@ -67,7 +67,7 @@ AnyCard = TypeVar("AnyCard", bound=Card)
 
 def model_folder(model: str | Path) -> Path:
     """The folder of a shipped model's name, or of a user's own training output."""
-    shipped = {folder.name: folder for folder in SHIPPED.iterdir() if (folder / DETECTOR_FILE).is_file()}
+    shipped = {folder.name: folder for folder in SHIPPED.iterdir() if folder.is_dir()}
     folder = shipped.get("fast" if model == "auto" else str(model), Path(model))
     if not (folder / DETECTOR_FILE).is_file():
         raise InputError(
@@ -78,7 +78,7 @@ def model_folder(model: str | Path) -> Path:
 
 
 def vqa_folder() -> Path:
-    return Path(os.environ.get("GRAPHKB_VQA_MODEL") or SHIPPED / "vqa").expanduser()
+    return Path(os.environ.get("GRAPHKB_VQA_MODEL") or Path(__file__).parent / "vqa/weights").expanduser()
 
 
 def read_card(path: Path, kind: type[AnyCard]) -> AnyCard:

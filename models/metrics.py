@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from ultralytics.utils.metrics import ap_per_class
 
+THRESHOLDS = np.arange(0.1, 0.95, 0.05).round(2)
+
 
 class ClassScore(NamedTuple):
     labels: int
@@ -43,14 +45,15 @@ class Matches:
         precisions = ap_per_class(hits[:, None] > 0, scores, classes, truths)[5][:, 0]
         return {name: ClassScore(self._truths.count(name), float(precisions[i])) for name, i in ids.items()}
 
-    def best_threshold(self, names: Iterable[Hashable]) -> float:
-        """The threshold, in steps of 0.05, at which these classes together have their best F1."""
+    def f1_curve(self, names: Iterable[Hashable]) -> list[float]:
+        """Of these classes together, at each of THRESHOLDS."""
         group = set(names)
         scores, hits = np.array([row[1:] for row in self._predictions if row[0] in group]).reshape(-1, 2).T
         labels = sum(name in group for name in self._truths)
-        choices = np.arange(0.1, 0.95, 0.05)
-        f1 = [2 * hits[scores >= cut].sum() / max(1, labels + (scores >= cut).sum()) for cut in choices]
-        return round(float(choices[np.argmax(f1)]), 2)
+        return [float(2 * hits[scores >= cut].sum() / max(1, labels + (scores >= cut).sum())) for cut in THRESHOLDS]
+
+    def best_threshold(self, names: Iterable[Hashable]) -> float:
+        return float(THRESHOLDS[np.argmax(self.f1_curve(names))])
 
 
 def recognition_precisions(truths: np.ndarray, scores: np.ndarray) -> np.ndarray:

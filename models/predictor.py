@@ -1,5 +1,6 @@
 """Pictures in, scene graphs out."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from graphkb import vocabulary
+from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.backends import Backend, OpenVinoBackend, TorchBackend
-from graphkb.models.checkpoint import DetectorCard
+from graphkb.models.checkpoint import DetectorCard, RelationCard
 from graphkb.models.devices import choose_device
+from graphkb.models.foreign_detector import UltralyticsBackend
 from graphkb.models.relations import files
 from graphkb.models.relations.outcomes import Neighbours, Tools, action_of
+from graphkb.records import ALL_FACTS
 from graphkb.scene import SPATIAL, SceneGraph, SceneObject
 
+log = logging.getLogger(__name__)
 _DEFAULT_THRESHOLD = 0.2
 
 
@@ -30,21 +35,38 @@ class Prediction(SceneGraph):
 
 class Predictor:
     def __init__(self, model: str | Path = "auto", device: str = "auto", relations: str | None = None) -> None:
-        folder = checkpoint.model_folder(model)
-        self.name, self.device = folder.name, choose_device(device)
-        self.card = checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, DetectorCard)
-        file = files.find(folder, relations)
-        self.relations, self._neighbours = file.card, Neighbours(file.card)
-        self.backend: Backend = (
-            OpenVinoBackend(file, self.card) if self.device == "cpu" else TorchBackend(file, self.device)
-        )
+        """model: a shipped model's name, a folder of `graphkb train`, or an ultralytics .pt file."""
+        self.device, file = choose_device(device), None
+        self.backend: Backend
+        if (path := Path(model)).suffix.lower() == ".pt":
+            if not path.is_file() or relations:
+                raise InputError(
+                    "An ultralytics detector has no relation model." if relations else f"{path} does not exist."
+                )
+            self.name, self.backend = "ultralytics", (foreign := UltralyticsBackend(path, self.device))
+            self.card = foreign.card
+        else:
+            folder = checkpoint.model_folder(model)
+            self.name, path = folder.name, folder / checkpoint.DETECTOR_FILE
+            self.card = checkpoint.read_card(path, DetectorCard)
+            file = files.find(folder, relations) if relations or files.paths_in(folder) else None
+            on_cpu = self.device == "cpu"
+            self.backend = (
+                OpenVinoBackend(folder, file, self.card) if on_cpu else TorchBackend(folder, file, self.device)
+            )
+        self.relations = file.card if file else RelationCard(classes=[], predicates=[])
+        self._neighbours = Neighbours(self.relations)
         self.provenance: dict[str, Any] = {
             "model": self.name,
-            "detector": file.card.detector,
-            "relations": checkpoint.digest(file.path),
-            "relation_method": str(file.method),
+            "detector": checkpoint.digest(path),
             "device": self.device,
         }
+        if file:
+            self.provenance |= {"relations": checkpoint.digest(file.path), "relation_method": str(file.method)}
+        else:
+            log.info("This detector has no relation model, so its runs say nothing of actions.")
+        has = {"instruments": self.card.instruments, "anatomy": self.card.anatomy, "actions": file}
+        self.covers: list[str] = [fact for fact in ALL_FACTS if has.get(fact, True)]
 
     def predict(self, images: Sequence[np.ndarray], min_score: float | None = None) -> list[SceneGraph]:
         """At most one batch of RGB pictures at the card's size, each on its own. The caller sets each graph's time."""
@@ -52,7 +74,8 @@ class Predictor:
         stored = [self.card.thresholds.get(name, _DEFAULT_THRESHOLD) for name in names]
         thresholds = stored if min_score is None else [min_score] * len(names)
         action_threshold = self.relations.threshold if min_score is None else min_score
-        boxes, scores, classes, chances = self.backend(np.stack(images))
+        boxes, scores, classes, *related = self.backend(np.stack(images))
+        chances = related[0] if related else np.zeros((len(images), 0, 1))
         boxes, scores = (part.astype(float).round(4) for part in (boxes, scores))
         kept = (scores >= np.take(thresholds, classes)) & (scores > 0) & (boxes[..., 2:] > boxes[..., :2]).all(-1)
         scenes: list[SceneGraph] = []

@@ -1,5 +1,7 @@
 """The detector, its decoding and the relation model as one network of fixed shapes."""
 
+from pathlib import Path
+
 import torch
 from torch import Tensor, nn
 
@@ -10,11 +12,11 @@ from graphkb.models.relations.features import frame_graphs, instruments_of
 
 
 class SceneNetwork(nn.Module):
-    def __init__(self, relations: files.RelationFile) -> None:
-        """The detector is the one beside the relation file."""
+    def __init__(self, folder: Path, relations: files.RelationFile | None) -> None:
         super().__init__()
-        self.detector = Detector.load(relations.path.parent)
-        self.relations, self.effect = files.load(relations, self.detector), relations.method.effect
+        self.detector = Detector.load(folder)
+        self.relations = files.load(relations, self.detector) if relations else None
+        self.effect = relations.method.effect if relations else None
         self.requires_grad_(False).eval()
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
@@ -25,5 +27,7 @@ class SceneNetwork(nn.Module):
         else:
             maps = self.detector(images)
         found = decode(self.detector, maps)
+        if not self.relations:
+            return tuple(found)
         graphs = frame_graphs(self.detector.card, self.relations.card, maps, found, instruments_of(found))
         return *found, self.relations(graphs, self.effect)

@@ -6,8 +6,8 @@ import pytest
 
 from graphkb.errors import InputError
 from graphkb.qa.free_form import take_time
-from graphkb.scene import SceneGraph, SceneObject
 from graphkb.records import ALL_FACTS, Run
+from graphkb.scene import SceneGraph, SceneObject
 
 from support import cli, empty, store_cohort, store_run
 
@@ -17,7 +17,14 @@ def kb(connected):
     store_cohort(empty(connected))
     flags = {"hook dissect gallbladder": [(0, 5)]}
     store_run(connected, "flags1", flags, 5, "cholect45", ["instruments", "actions"], ["hook", "grasper"])
-    store_run(connected, "seen1", {"grasper grasp liver": [(0, 1)], "grasper": [(0, 1)], "liver": [(0, 1)]}, 1, "model", score=0.7)
+    store_run(
+        connected,
+        "seen1",
+        {"grasper grasp liver": [(0, 1)], "grasper": [(0, 1)], "liver": [(0, 1)]},
+        1,
+        "model",
+        score=0.7,
+    )
     return connected
 
 
@@ -60,7 +67,11 @@ def test_the_matcher_says_how_it_understood(kb, question, template, expected):
 
 
 def test_routing(kb):
-    assert [kb.ask("What is the hook doing?", "A1", 3, engine).engine for engine in ("auto", "template", "gnn")] == ["template", "template", "gnn"]
+    assert [kb.ask("What is the hook doing?", "A1", 3, engine).engine for engine in ("auto", "template", "gnn")] == [
+        "template",
+        "template",
+        "gnn",
+    ]
     assert kb.ask("what is that hook up to", "A1", 3, "template").answer is None
     named = kb.ask("tell me what that clipper is up to at 0:07 in A10", "A1", 3)
     assert (named.answer, named.engine, named.video, named.time) == ("clip", "gnn", "A10", 7)
@@ -89,7 +100,11 @@ def test_declines(kb, question, reason):
 def test_a_run_answers_only_what_it_covers(kb):
     assert kb.ask("tell me what that hook is up to", "flags1", 1).answer == "dissect"
     assert kb.ask("can you make out the gallbladder", "flags1", 1).answer is True
-    for question in ("can you make out the liver", "tally of hooks on screen", "what lies over to the left of the hook"):
+    for question in (
+        "can you make out the liver",
+        "tally of hooks on screen",
+        "what lies over to the left of the hook",
+    ):
         assert kb.ask(question, "flags1", 1, "gnn").status == "cannot_answer"
     assert kb.ask("can you make out the hook", "flags1", 9).status == "not_processed"
     assert kb.ask("what sits over to the right of the grasper", "seen1", 0).status == "ambiguous"
@@ -130,7 +145,9 @@ def test_the_command_line_and_graphql_agree(kb, url):
     query = 'query($q: String!) { ask(question: $q, video: "A1", time: 3, engine: GNN) { answer engine confidence } }'
 
     def post():
-        answers.append(httpx.post(f"{url}/graphql", json={"query": query, "variables": {"q": question}}, timeout=200).json())
+        answers.append(
+            httpx.post(f"{url}/graphql", json={"query": query, "variables": {"q": question}}, timeout=200).json()
+        )
 
     threads = [threading.Thread(target=post) for _ in range(4)]
     for thread in threads:

@@ -36,8 +36,8 @@ def assert_same_findings(ours, theirs, tolerance):
 
 
 def test_openvino_agrees_with_torch_alone_or_in_a_batch():
-    images, compiled = pictures(10, 18), OpenVinoBackend(RELATIONS, CARD)
-    expected = TorchBackend(RELATIONS, "cpu")(images)
+    images, compiled = pictures(10, 18), OpenVinoBackend(FAST, RELATIONS, CARD)
+    expected = TorchBackend(FAST, RELATIONS, "cpu")(images)
     alone = [np.concatenate(parts) for parts in zip(compiled(images[:1]), compiled(images[1:]), strict=True)]
     assert_same_findings(alone, expected, 1e-3)
 
@@ -45,7 +45,9 @@ def test_openvino_agrees_with_torch_alone_or_in_a_batch():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_cuda_at_half_precision_agrees_with_the_cpu():
     images = pictures(10, 18)
-    assert_same_findings(TorchBackend(RELATIONS, "cuda")(images), TorchBackend(RELATIONS, "cpu")(images), 0.04)
+    assert_same_findings(
+        TorchBackend(FAST, RELATIONS, "cuda")(images), TorchBackend(FAST, RELATIONS, "cpu")(images), 0.04
+    )
 
 
 def test_blank_pictures_have_no_objects():
@@ -57,7 +59,7 @@ def test_blank_pictures_have_no_objects():
 
 @pytest.mark.parametrize("backbone", ["mobilenetv3", "dinov2"])
 def test_other_backbones_fit_the_same_heads(backbone):
-    detector = Detector(datasets.new_card(backbone)).eval()
+    detector = Detector(CARD.model_copy(update={"backbone": backbone})).eval()
     with torch.no_grad():
         found = decode(detector, detector(torch.from_numpy(pictures(10))))
     assert found.boxes.shape == (1, INSTRUMENT_SLOTS + 8, 4)
@@ -100,18 +102,19 @@ def test_training_end_to_end(tmp_path):
             "<annotation><size><width>100</width><height>50</height></size>"
             f"<object><name>SpecimenBag</name><bndbox>{box}</bndbox></object></annotation>"
         )
-    ((name, box),) = datasets.load(root.parent, "test")[0].tips
+    sets = datasets.PublicSets(root.parent)
+    ((name, box),) = sets.load("test", CARD)[0].boxes
     assert (name, box.tolist()) == ("specimen_bag", [0.1, 0.4, 0.5, 0.8])
     recipe = train.Recipe(images=8, batch=4, pretrained=False)
-    detector = train.train(root.parent, output, recipe, "cpu")
+    detector = train.train(sets, output, recipe, "cpu")
     assert detector.card.training_operations == [splits.m2cai16(1)]
     digest = checkpoint.digest(output / checkpoint.DETECTOR_FILE)
-    train.train(root.parent, output, recipe, "cpu")
+    train.train(sets, output, recipe, "cpu")
     assert checkpoint.digest(output / checkpoint.DETECTOR_FILE) == digest
     with pytest.raises(InputError, match="other settings"):
-        train.train(root.parent, output, train.Recipe(images=12, batch=4, pretrained=False), "cpu")
-    evaluate.choose_thresholds(output, root.parent)
-    assert evaluate.evaluate(output, root.parent, "train").seen_in_training == [splits.m2cai16(1)]
+        train.train(sets, output, train.Recipe(images=12, batch=4, pretrained=False), "cpu")
+    evaluate.choose_thresholds(output, sets)
+    assert evaluate.evaluate(output, sets, "train").seen_in_training == [splits.m2cai16(1)]
 
 
 def test_accuracy_on_the_test_operations(data):

@@ -33,7 +33,7 @@ def run(*arguments):
 
 
 def best_actions(file):
-    _, scores, classes, chances = TorchBackend(file, "cpu")(PICTURES)
+    _, scores, classes, chances = TorchBackend(file.path.parent, file, "cpu")(PICTURES)
     sure = np.argwhere(scores[:, : chances.shape[1]] > 0.5)
     outcomes = {CARD.classes[classes[*place]]: int(chances[*place].argmax()) for place in sure}
     return {name: outcome and action_of(file.card, outcome) for name, outcome in outcomes.items()}
@@ -100,7 +100,10 @@ def test_every_shipped_method_reads_the_synthetic_operation(path):
 
 def test_bgnn_with_tde_compiles_to_the_same_chances():
     file = files.find(FAST, "bgnn+tde")
-    ours, theirs = (backend(PICTURES)[3][:, :2] for backend in (OpenVinoBackend(file, CARD), TorchBackend(file, "cpu")))
+    ours, theirs = (
+        backend(PICTURES)[3][:, :2]
+        for backend in (OpenVinoBackend(file.path.parent, file, CARD), TorchBackend(file.path.parent, file, "cpu"))
+    )
     assert ours == pytest.approx(theirs, abs=2e-3)
 
 
@@ -120,7 +123,7 @@ def test_a_file_in_the_first_format_gives_the_same_chances(tmp_path):
     save_file(old, tmp_path / checkpoint.RELATIONS_FILE, {"card": json.dumps(card)})
 
     file, seen = files.find(tmp_path), []
-    backend = TorchBackend(file, "cpu")
+    backend = TorchBackend(file.path.parent, file, "cpu")
     backend._network.relations.close_ups.register_forward_hook(lambda *call: seen.append(call[2]))
     _, _, classes, chances = backend(PICTURES)
     idle, gut, liver, dissect, grasp = (seen[0] @ old["linear.weight"].T + old["linear.bias"]).unbind(-1)

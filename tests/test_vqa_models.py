@@ -42,7 +42,12 @@ def units(text):
 
 
 def test_the_encoder_gives_its_published_similarities():
-    pairs = ["the new movie is awesome", "the new movie is so great", "the cat sits outside", "the dog plays in the garden"]
+    pairs = [
+        "the new movie is awesome",
+        "the new movie is so great",
+        "the cat sits outside",
+        "the dog plays in the garden",
+    ]
     means = torch.stack([rows[0, 384:].float() for rows in shared_engine().encoder([text.split() for text in pairs])])
     assert torch.cosine_similarity(means[::2], means[1::2]).tolist() == pytest.approx([0.8939, 0.2838], abs=0.002)
 
@@ -58,12 +63,16 @@ def test_spelling_is_mended_but_other_words_are_not_forced_into_names():
 def test_the_gnn_ignores_order_and_company(graph):
     engine, last = shared_engine(), len(graph.objects) - 1
     readings = engine.read(QUESTIONS, True, lexicon_with())
-    backwards = SceneGraph(0, 1, graph.objects[::-1], [Relation(last - a, p, last - b) for a, p, b, _ in graph.relations])
+    backwards = SceneGraph(
+        0, 1, graph.objects[::-1], [Relation(last - a, p, last - b) for a, p, b, _ in graph.relations]
+    )
     together = engine.point(readings, [backwards, SceneGraph(0), backwards])
     for position in (0, 2):
         (alone,) = engine.point(engine.read([QUESTIONS[position]], True, lexicon_with()), [graph])
         assert together[position].confidence == pytest.approx(alone.confidence, abs=0.01)
-        assert [together[position].objects >> i & 1 for i in range(last + 1)] == [alone.objects >> i & 1 for i in range(last, -1, -1)]
+        assert [together[position].objects >> i & 1 for i in range(last + 1)] == [
+            alone.objects >> i & 1 for i in range(last, -1, -1)
+        ]
 
 
 def test_what_training_points_to_reads_out_as_the_programs_answer():
@@ -77,7 +86,9 @@ def test_what_training_points_to_reads_out_as_the_programs_answer():
             assert matching.match(reading), said
         for graph, trace in lesson.frames:
             names = {item.name for item in graph.objects}
-            if trace.answer is not None and all(unit.value in names for unit in reading.with_role("subject") if unit.kind == "I"):
+            if trace.answer is not None and all(
+                unit.value in names for unit in reading.with_role("subject") if unit.kind == "I"
+            ):
                 reading = replace(reading, readout=readout_of(template), is_list=template.program[0] == "names")
                 pointed = Pointing(trace.objects or 0, trace.anchors, trace.actions or [], 1.0)
                 assert answer_key(pointing.read_out(reading, pointed, Frame(graph))) == answer_key(trace.answer), said
@@ -94,7 +105,9 @@ def test_the_shipped_matcher_knows_every_template_and_wording():
 
 def test_validation_questions_stay_answered():
     chance = random.Random(1)
-    outcomes = written.try_written(shared_engine(), written.load("validation")[::3], [drawn_graph(chance) for _ in range(40)])
+    outcomes = written.try_written(
+        shared_engine(), written.load("validation")[::3], [drawn_graph(chance) for _ in range(40)]
+    )
     sure = [outcome.right for outcome in outcomes if outcome.confidence >= 0.6]
     assert np.mean(sure) > 0.93 and len(sure) > 0.85 * sum(outcome.scope != "out of scope" for outcome in outcomes)
 
@@ -108,12 +121,17 @@ def net():
 
 def test_sim_depends_on_the_question_and_keeps_its_shape(net):
     objects, no_padding = torch.rand(1, 5, 18), torch.zeros(1, 5, dtype=torch.bool)
-    first, second = (net.sim(objects, no_padding, net.words(torch.tensor([[word]])), no_padding[:, :1]) for word in (2, 3))
+    first, second = (
+        net.sim(objects, no_padding, net.words(torch.tensor([[word]])), no_padding[:, :1]) for word in (2, 3)
+    )
     assert first.shape == (1, 5, 18) and not torch.allclose(first, second, atol=1e-4)
 
 
 def test_the_baseline_reads_boxes_and_regions_but_no_order_edges_or_padding(net):
-    graph, regions = scene(0, "hook dissect liver", "liver", "grasper"), np.random.default_rng(0).random((3, 512), np.float32)
+    graph, regions = (
+        scene(0, "hook dissect liver", "liver", "grasper"),
+        np.random.default_rng(0).random((3, 512), np.float32),
+    )
 
     def logits(objects, features, *company):
         inputs = [net.inputs(units("what hook"), SceneGraph(0, 1, objects), features), *company]
@@ -122,7 +140,9 @@ def test_the_baseline_reads_boxes_and_regions_but_no_order_edges_or_padding(net)
     plain = logits(graph.objects, regions)
     longer = net.inputs(units("where what hook is"), scene(0, *["hook"] * 6), None)
     assert torch.allclose(plain, logits(graph.objects[::-1], regions[::-1].copy(), longer), atol=1e-5)
-    assert not torch.allclose(plain, logits([replace(graph.objects[0], box=(0, 0, 0.1, 0.1)), *graph.objects[1:]], regions), atol=1e-4)
+    assert not torch.allclose(
+        plain, logits([replace(graph.objects[0], box=(0, 0, 0.1, 0.1)), *graph.objects[1:]], regions), atol=1e-4
+    )
     assert not torch.allclose(plain, logits(graph.objects, None), atol=1e-4)
 
 
@@ -153,7 +173,9 @@ def test_every_network_trains_and_is_scored_on_unseen_operations(drawn, tmp_path
     report = json.loads(run("eval", "vqa", "--model", tmp_path, "--json"))
     assert report["operations"] == ["VID22"]
     assert {(row["network"], row["test"]) for row in report["generated"]} == {
-        (network, test) for network in ("gnn", "gnn, edges removed", *baseline.NETWORKS) for test in ("reasoning", "end to end")
+        (network, test)
+        for network in ("gnn", "gnn, edges removed", *baseline.NETWORKS)
+        for test in ("reasoning", "end to end")
     }
 
 
@@ -170,7 +192,20 @@ def test_the_official_layout_and_split(drawn, tmp_path):
     drawn.questions(folder, source="labels")
     drawn.export("ssg-vqa", folder, source="labels")
     drawn.import_files("ssg-vqa", folder)
-    run("train", "vqa", "-o", tmp_path, "--ssg-vqa", folder, "--network", "question-only", "--wordings", 100, "--epochs", 1)
+    run(
+        "train",
+        "vqa",
+        "-o",
+        tmp_path,
+        "--ssg-vqa",
+        folder,
+        "--network",
+        "question-only",
+        "--wordings",
+        100,
+        "--epochs",
+        1,
+    )
     assert checkpoint.read_card(tmp_path / "question-only.safetensors", VqaCard).training_operations == ["VID73"]
     report = json.loads(run("eval", "vqa", "--ssg-vqa", folder, "--json"))
     (overall,) = (row for row in report["generated"] if (row["network"], row["group"]) == ("gnn", "all"))

@@ -16,7 +16,9 @@ train = typer.Typer(help="Train the detector, a relation model, or the question 
 evaluate = typer.Typer(
     help="Score the models on held-out operations, or the templates on SSG-VQA.", no_args_is_help=True
 )
-Data = Annotated[Path, Argument(envvar="GRAPHKB_DATA", help="The folder that holds the data sets.")]
+Data = Annotated[
+    Path, Argument(envvar="GRAPHKB_DATA", help="The public sets' folder, or yours: YOLO, COCO, VOC or masks.")
+]
 Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
 Model = Annotated[str, Option(help="fast, or a folder written by `graphkb train`.")]
 train.command("relations")(relations.train_relations)
@@ -36,13 +38,19 @@ def train_detector(
     pretrained: Annotated[bool, Option(help="Start from the backbone's published weights.")] = True,
     start_from: Annotated[str | None, Option(help="Go on from a trained model: fast, or a folder.")] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    instrument: Annotated[
+        list[str] | None, Option(help="A class of yours that is an instrument. May be repeated.")
+    ] = None,
+    anatomy: Annotated[list[str] | None, Option(help="A class of yours that is anatomy. May be repeated.")] = None,
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
     from graphkb.models.detector import evaluate, train
+    from graphkb.models.detector.own_data import open_data
 
-    train.train(data, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from), device)
-    evaluate.choose_thresholds(output, data)
-    show(f"Wrote the detector to {output}. Next: graphkb train relations {data} --output {output}")
+    opened = open_data(data, instrument or [], anatomy or [])
+    train.train(opened, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from), device)
+    evaluate.choose_thresholds(output, opened)
+    show(f"Wrote the detector to {output}. For actions too: graphkb train relations --output {output}")
 
 
 @evaluate.command("detector")
@@ -50,15 +58,23 @@ def evaluate_detector(
     data: Data,
     model: Model = "fast",
     split: Annotated[str, Option(help="test, validation or train.")] = "test",
+    output: Annotated[Path | None, Option("--output", "-o", help="A folder for the confusion and F1 plots.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Average precision at IoU 0.5, for each class and group."""
     from graphkb.models import checkpoint
-    from graphkb.models.detector import evaluate
+    from graphkb.models.detector import evaluate, plots
+    from graphkb.models.detector.own_data import open_data
 
     if split not in ("test", "validation", "train"):
         raise InputError(f"There is no split '{split}'. Choose test, validation or train.")
-    report = evaluate.evaluate(checkpoint.model_folder(model), data, split)  # type: ignore[arg-type]
+    folder = checkpoint.model_folder(model)
+    report = evaluate.evaluate(folder, open_data(data), split)  # type: ignore[arg-type]
+    if output:
+        output.mkdir(parents=True, exist_ok=True)
+        card = checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)
+        plots.confusion(output / "confusion.png", card.classes, report.confusion)
+        plots.f1_curves(output / "f1.png", report.f1)
     if report.seen_in_training:
         note(f"{len(report.seen_in_training)} of these operations were trained on, so the figures flatter the model.")
     if as_json:

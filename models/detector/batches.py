@@ -10,13 +10,14 @@ from torch.utils.data import Dataset
 
 from graphkb.models.augment import View, relight
 from graphkb.models.checkpoint import DetectorCard
-from graphkb.models.detector.datasets import MASK_NAMES, UNLABELLED, Sample, mask_boxes
+from graphkb.models.detector.samples import UNLABELLED, Sample, mask_boxes, mask_names
 
 _SHARES = {
     "m2cai16": 0.42,
     "cholec80-tips": 0.21,
     "cholecseg8k": 0.16,
     "endoscapes": 0.16,
+    "own": 0.95,
     "synthetic": 0.035,
     "blank": 0.015,
 }
@@ -45,14 +46,14 @@ class Batches(Dataset):
         for position, index in enumerate(random.choice(len(self.samples), self.size, p=self.chances)):
             sample, view = self.samples[index], View(random, full, canvas, strength)
             images.append(relight(random, view.picture(sample.image), strength))
-            moved = [(name, *view.box(box)) for name, box in sample.tips]
+            moved = [(name, *view.box(box)) for name, box in sample.boxes]
             boxes = [(name, box) for name, box, in_view in moved if in_view >= _LEAST_IN_VIEW]
             if sample.mask is None:
                 masks.append(np.full(canvas[::-1], UNLABELLED, np.uint8))
             else:
                 masks.append(view.picture(sample.mask, cv2.INTER_NEAREST))
-                boxes += mask_boxes(masks[-1], [name for name in card.structures if name in sample.labelled])
-            labelled.append([name in sample.labelled for name in card.instruments + MASK_NAMES])
+                boxes += mask_boxes(masks[-1], card, [name for name in card.structures if name in sample.labelled])
+            labelled.append([name in sample.labelled for name in card.instruments + mask_names(card)])
             rows += [[position, card.classes.index(name), *box] for name, box in boxes]
         targets = torch.tensor(rows, dtype=torch.float32).view(-1, 6)
         low, high = targets[:, 2:4], targets[:, 4:]
@@ -70,7 +71,7 @@ def _chances(samples: list[Sample]) -> np.ndarray:
     """Each source gets its share; within one, long operations and common instruments count for less."""
 
     def group(sample: Sample) -> tuple[str, str, frozenset[str]]:
-        return sample.source, sample.operation, frozenset(name for name, _ in sample.tips) - {"grasper"}
+        return sample.source, sample.operation, frozenset(name for name, _ in sample.boxes) - {"grasper"}
 
     sizes = Counter(map(group, samples))
     weights = np.array([sizes[group(sample)] ** -0.4 for sample in samples])

@@ -29,15 +29,17 @@ def decode(detector: Detector, maps: Maps) -> Detections:
     card = detector.card
     boxes = _anchor_boxes(detector, maps)
     scores = maps.head["scores"].float().sigmoid()
-    tools = _distinct_instruments(boxes, scores[:, : len(card.instruments)])
-    structure_scores, anchors = scores[:, len(card.instruments) :].max(2)
-    organ_boxes, organ_scores = _mask_boxes(maps.masks[:, len(card.structures) : -1].float())
-    anatomy = torch.arange(len(card.instruments), len(card.classes), device=boxes.device)
-    return Detections(
-        torch.cat([tools.boxes, _take(boxes, anchors), organ_boxes], 1),
-        torch.cat([tools.scores, structure_scores, organ_scores], 1),
-        torch.cat([tools.classes, anatomy.expand(boxes.shape[0], -1)], 1),
-    )
+    instruments = len(card.instruments)
+    tools = _distinct_instruments(boxes, scores[:, :instruments] if instruments else scores[:, :1] * 0)
+    parts = [(tools.boxes, tools.scores)]
+    if card.structures:
+        best, anchors = scores[:, instruments:].max(2)
+        parts.append((_take(boxes, anchors), best))
+    if card.organs:
+        parts.append(_mask_boxes(maps.masks[:, len(card.structures) : -1].float()))
+    anatomy = torch.arange(instruments, len(card.classes), device=boxes.device).expand(boxes.shape[0], -1)
+    classes = torch.cat([tools.classes, anatomy], 1) if card.anatomy else tools.classes
+    return Detections(torch.cat([part[0] for part in parts], 1), torch.cat([part[1] for part in parts], 1), classes)
 
 
 def overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from ultralytics.utils.loss import v8DetectionLoss
 
-from graphkb.models.detector.datasets import UNLABELLED
 from graphkb.models.detector.network import BOX_STRIDES, MASK_STRIDE, Detector, Maps
+from graphkb.models.detector.samples import UNLABELLED
 
 _MASK_GAIN = 3.0
 
@@ -39,6 +39,8 @@ class DetectorLoss:
             ],
             1,
         ).float()
+        if not instruments + structures:  # the head then has one class, which is never trained or read
+            box_known = torch.zeros_like(has_label).float()
         cells = [functional.avg_pool2d(box_known, 2 * stride // MASK_STRIDE) for stride in BOX_STRIDES]
         self.boxes.class_weights = (torch.cat([cell.flatten(2) for cell in cells], 2).transpose(1, 2) > 0.9).float()
         head = {**maps.head, "boxes": maps.head["boxes"].float(), "scores": maps.head["scores"].float()}

@@ -34,7 +34,7 @@ class Detector(nn.Module):
         width = choice.pyramid_channels
         self.lateral = nn.ModuleList(Conv(channels, width, 1) for channels in self.backbone.channels)
         self.blend = nn.ModuleList(Conv(width, width, 3) for _ in range(3))
-        self.detect = Detect(len(card.instruments) + len(card.structures), ch=(width, width))
+        self.detect = Detect(max(1, len(card.instruments) + len(card.structures)), ch=(width, width))
         self.detect.stride = torch.tensor(BOX_STRIDES, dtype=torch.float32)
         self.detect.bias_init()
         # Shafts are only an extra training task: they teach what an instrument looks like.

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,15 +13,20 @@ from torch.utils.data import DataLoader
 
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
-from graphkb.models.detector import datasets
+from graphkb.models.checkpoint import DetectorCard
+from graphkb.models.detector import plots
 from graphkb.models.detector.backbones import backbone_named
 from graphkb.models.detector.batches import Batches
+from graphkb.models.detector.datasets import PublicSets
 from graphkb.models.detector.loss import DetectorLoss
 from graphkb.models.detector.network import Detector
+from graphkb.models.detector.own_data import OwnData
+from graphkb.models.detector.samples import drawn
 from graphkb.models.devices import choose_device
 
 log = logging.getLogger(__name__)
 _RESUME_FILE = "resume.pt"
+_NAMES_CLASSES = re.compile(r"mask\.|detect\.cv3\.\d\.2\.")
 _HEAD_RATE = 2e-3
 _SAVE_EVERY = 100
 _DRAWN_FRAMES = 200
@@ -36,24 +42,21 @@ class Recipe:
     start_from: str | None = None  # a trained model, whose backbone is then used
 
 
-def train(data: Path, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
+def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
     """Train, or carry on from the checkpoint in output, and return the averaged network."""
     device = choose_device(device)
     torch.manual_seed(recipe.seed)
-    if recipe.start_from:
-        detector = Detector.load(checkpoint.model_folder(recipe.start_from))
-    else:
-        detector = Detector(datasets.new_card(recipe.backbone), recipe.pretrained)
+    detector = _starting_point(data.new_card(recipe.backbone), recipe)
     detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    card, samples = detector.card, datasets.load(data, "train")
+    card, samples = detector.card, data.load("train", detector.card)
     card.training_operations = sorted({*card.training_operations, *(sample.operation for sample in samples)})
-    samples += datasets.drawn(min(_DRAWN_FRAMES, recipe.images))
+    samples += drawn(min(_DRAWN_FRAMES, recipe.images), card)
     steps = math.ceil(recipe.images / recipe.batch)
     optimiser = _optimiser(detector)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
     average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 16 / steps)), use_buffers=True)
     parts = {"detector": detector, "average": average, "optimiser": optimiser, "schedule": schedule}
-    _resume(output / _RESUME_FILE, recipe, parts)
+    history = _resume(output / _RESUME_FILE, recipe, parts)
 
     batches = Batches(samples, card, recipe.batch, steps, recipe.seed)
     remaining = range(schedule.last_epoch, steps)
@@ -74,12 +77,32 @@ def train(data: Path, output: Path, recipe: Recipe, device: str = "auto") -> Det
         recent.append(terms.detach())
         if schedule.last_epoch % _SAVE_EVERY == 0 or schedule.last_epoch == steps:
             checkpoint.save(average.module, card, output / checkpoint.DETECTOR_FILE)
-            _save_state(output / _RESUME_FILE, recipe, parts)
+            history.append([schedule.last_epoch, *torch.stack(recent).mean(0).tolist()])
+            _save_state(output / _RESUME_FILE, recipe, parts, history)
+            plots.losses(output / "losses.png", history)
             rate = done * recipe.batch / (time.monotonic() - started)
             message = "step %d of %d, %.0f images/s; loss: box %.2f, class %.2f, DFL %.2f, mask %.2f"
-            log.info(message, schedule.last_epoch, steps, rate, *torch.stack(recent).mean(0).tolist())
+            log.info(message, schedule.last_epoch, steps, rate, *history[-1][1:])
             recent.clear()
     return Detector.load(output)
+
+
+def _starting_point(card: DetectorCard, recipe: Recipe) -> Detector:
+    if not recipe.start_from:
+        return Detector(card, recipe.pretrained)
+    earlier = Detector.load(checkpoint.model_folder(recipe.start_from))
+    card.backbone, card.training_operations = earlier.card.backbone, earlier.card.training_operations
+    card.licence = " ".join(dict.fromkeys([card.licence, earlier.card.licence]))
+    detector, weights = Detector(card), earlier.state_dict()
+    if (card.classes, card.organs) != (earlier.card.classes, earlier.card.organs):  # the last layers start afresh
+        own = detector.state_dict()
+        weights = {
+            name: rows
+            for name, rows in weights.items()
+            if rows.shape == own[name].shape and not _NAMES_CLASSES.match(name)
+        }
+    detector.load_state_dict(weights, strict=False)
+    return detector
 
 
 def _rate(step: int, steps: int) -> float:
@@ -100,18 +123,28 @@ def _optimiser(detector: Detector) -> torch.optim.AdamW:
     )
 
 
-def _save_state(path: Path, recipe: Recipe, parts: dict) -> None:
+def _save_state(path: Path, recipe: Recipe, parts: dict, history: list[list[float]]) -> None:
     unfinished = path.with_suffix(".part")
-    torch.save({"recipe": asdict(recipe)} | {name: part.state_dict() for name, part in parts.items()}, unfinished)
+    torch.save(
+        {"recipe": asdict(recipe), "history": history} | {name: part.state_dict() for name, part in parts.items()},
+        unfinished,
+    )
     unfinished.replace(path)
 
 
-def _resume(path: Path, recipe: Recipe, parts: dict) -> None:
+def _resume(path: Path, recipe: Recipe, parts: dict) -> list[list[float]]:
+    """Also returns the losses so far."""
     if not path.exists():
-        return
+        return []
     state = torch.load(path, map_location="cpu", weights_only=True)
     if state["recipe"] != asdict(recipe):
         raise InputError(f"{path.parent} holds a training with other settings. Choose another output folder.")
+    if (
+        checkpoint.read_card(path.with_name(checkpoint.DETECTOR_FILE), DetectorCard).classes
+        != parts["detector"].card.classes
+    ):
+        raise InputError(f"{path.parent} holds a training with other classes. Choose another output folder.")
     for name, part in parts.items():
         part.load_state_dict(state[name])
     log.info("Resuming at step %d.", parts["schedule"].last_epoch)
+    return state.get("history", [])

@@ -26,10 +26,14 @@ def path_for(folder: Path, method: Method | None) -> Path:
     return folder / (f"relations-{method.trained}.safetensors" if method else checkpoint.RELATIONS_FILE)
 
 
+def paths_in(folder: Path) -> list[Path]:
+    return list(folder.glob("relations*.safetensors"))
+
+
 def find(folder: Path, method: str | None = None) -> RelationFile:
     wanted = Method.parse(method) if method else None
     # The file of a named method comes first, and with no name the default does.
-    paths = sorted(folder.glob("relations*.safetensors"), key=lambda path: (path != path_for(folder, wanted), path))
+    paths = sorted(paths_in(folder), key=lambda path: (path != path_for(folder, wanted), path))
     files = [RelationFile(path, card, Method.parse(card.method)) for path in paths for card in [_read_card(path)]]
     fitting = [file for file in files if wanted is None or file.method.trained == wanted.trained]
     if not fitting:

@@ -1,0 +1,62 @@
+"""An ordinary ultralytics detection checkpoint, in place of our own detector."""
+
+from pathlib import Path
+
+import numpy as np
+
+from graphkb import vocabulary
+from graphkb.errors import InputError
+from graphkb.models.checkpoint import DetectorCard
+
+_THRESHOLD = 0.25  # ultralytics' own default
+_LEAST_SCORE, _MOST_OBJECTS = 0.01, 30
+
+
+class UltralyticsBackend:
+    """The package switches on ultralytics' safe loading, which admits only its own layers from the pickle."""
+
+    parallel = 1
+
+    def __init__(self, path: Path, device: str) -> None:
+        from ultralytics import YOLO
+
+        try:
+            self._model = YOLO(str(path.resolve(strict=True)))
+        except Exception as error:  # unpickling can raise anything
+            raise InputError(f"{path.name} is not an ultralytics checkpoint that can be loaded safely.") from error
+        if self._model.task not in ("detect", "segment"):
+            raise InputError(f"{path.name} is a {self._model.task} model, which gives no plain boxes.")
+        names = [
+            vocabulary.object_name(name) or f"class_{number}" for number, name in sorted(self._model.names.items())
+        ]
+        anatomy = [name for name in dict.fromkeys(names) if name in vocabulary.ANATOMY]
+        size = int(np.max(self._model.overrides.get("imgsz", 640)))
+        self.card = DetectorCard(
+            backbone="ultralytics",
+            instruments=[name for name in dict.fromkeys(names) if name not in anatomy],
+            structures=anatomy,
+            organs=[],
+            width=size,
+            height=round(size * 9 / 32) * 2,
+            thresholds=dict.fromkeys(names, _THRESHOLD),
+        )
+        self._places = [self.card.classes.index(name) for name in names]
+        self._options = {"device": device, "half": device == "cuda", "conf": _LEAST_SCORE, "verbose": False}
+        self.batch_size = 32 if device == "cuda" else 4
+
+    def __call__(self, images: np.ndarray) -> list[np.ndarray]:
+        """As the scene network's slots. Each anatomy class keeps only its best box."""
+        rows = np.zeros((len(images), _MOST_OBJECTS, 6))
+        results = self._model.predict(
+            [np.ascontiguousarray(image[..., ::-1]) for image in images], **self._options
+        )  # it reads BGR
+        for frame, result in enumerate(results):
+            found = zip(
+                *(part.tolist() for part in (result.boxes.xyxyn, result.boxes.conf, result.boxes.cls)), strict=True
+            )
+            kept: dict[tuple[int, int], list[float]] = {}
+            for position, (box, score, number) in enumerate(found):
+                place = self._places[int(number)]
+                kept.setdefault((place, position * (place < len(self.card.instruments))), [*box, score, place])
+            rows[frame, : len(kept)] = np.reshape([*kept.values()][:_MOST_OBJECTS], (-1, 6))
+        return [rows[..., :4], rows[..., 4], rows[..., 5].astype(int)]
