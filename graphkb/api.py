@@ -77,15 +77,22 @@ class KnowledgeBase:
         """Run the models on videos, folders of videos or folders of images. A bad file does not stop the rest.
 
         What is stored already, from the same file, models and settings, is skipped unless forced.
+        ray: the address of a Ray cluster to do the work.
         """
-        from graphkb.ingest.jobs import orders
+        from graphkb.ingest.jobs import batch, orders, running
         from graphkb.ingest.settings import Settings
 
         chosen: dict[str, Any] = {"device": device, "relations": relations, "stills": stills, "min_score": min_score}
         settings = Settings.from_options(fps, image_rate, model, force=force, **chosen)
         wanted = orders.orders_for(_paths(paths), id, settings, join)
-        self._worker.predictor(settings)  # a wrong model or device is refused before any job is made
-        return self.finish(orders.submit(self.store, wanted), progress, finished)
+        if ray is None:
+            self._worker.predictor(settings)  # a wrong model or device is refused before any job is made
+            return self.finish(orders.submit(self.store, wanted), progress, finished)
+        from graphkb.ingest.jobs.cluster import Cluster
+
+        with Cluster(self.store, settings, progress).started(ray, wanted) as cluster:
+            jobs = orders.submit(self.store, wanted)
+            return batch.collect(self.store, jobs, running.see_through(self.store, jobs, cluster.work), finished)
 
     def submit(
         self, paths: PathLike | Sequence[PathLike], id: str | None = None, *, join: bool = False, **options: Any

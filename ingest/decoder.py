@@ -166,14 +166,14 @@ class Decoder:
 
     def _with_wanted(self, packets: Iterable[Any], fps: float | None) -> Iterator[tuple[Any, bool]]:
         waiting: deque[tuple[Any, float | None]] = deque()
-        earliest: dict[int, float] = {}  # by slot
+        earliest: dict[int, float] = {}  # by slot, for the slots round the waiting packets
         is_counting = self._is_avi  # where frames are timed by counting them, none may be left out
 
         def release() -> tuple[Any, bool]:
             packet, time = waiting.popleft()
             if is_counting or time is None or not waiting:
                 return packet, True
-            return packet, time >= self._unwanted_before and (not fps or earliest[slot_of(time, fps)] == time)
+            return packet, time >= self._unwanted_before and (not fps or earliest.get(slot_of(time, fps), time) == time)
 
         for packet in packets:
             if (time := self._time_of(packet)) is None:
@@ -181,6 +181,8 @@ class Decoder:
             elif fps:
                 slot = slot_of(time, fps)
                 earliest[slot] = min(time, earliest.get(slot, time))
+                if len(earliest) > 4 * _LOOK_AHEAD:
+                    del earliest[next(iter(earliest))]
             waiting.append((packet, time))
             if len(waiting) > _LOOK_AHEAD:
                 yield release()

@@ -12,6 +12,7 @@ Size = tuple[int, int]
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 _DARK, _LIT_SHARE = 24, 0.02  # a frame is black when less than this share of it is lighter than this level
 _BORDER_LEVEL, _BORDER_LIT_SHARE = 16, 0.04  # likewise for a row or column of a border
+_STRAIGHT_SHARE = 0.35  # of an edge that is lit; a round view only touches it
 _USUAL_SHAPE = 16 / 9
 _SMALLEST_VIEW, _LARGEST_WINDOW = 0.15, 0.92  # shares of the frame's area
 
@@ -64,33 +65,30 @@ def at_most(size: Size, width: int | None) -> Size:
 
 
 def is_black(image: np.ndarray) -> bool:
-    sample = image[::8, ::8]
-    lightest = np.maximum(np.maximum(sample[..., 0], sample[..., 1]), sample[..., 2])
+    lightest = _lightest(image[::8, ::8])
     return bool(np.count_nonzero(lightest > _DARK) < _LIT_SHARE * lightest.size)
 
 
 def window_inside_borders(images: Iterable[np.ndarray]) -> Box:
-    """The 16:9 window round all that is ever lit, or as near to that shape as the frame allows.
+    """The window round all that is ever lit. It reads no more images than it needs.
 
-    The models learnt on 16:9 frames with dark sides, so such sides stay. It reads no more images than it needs.
+    A straight border is cut off. The dark sides of a scope's round view stay, up to 16:9, as in the models' training.
     """
-    lit, window = (1.0, 1.0, 0.0, 0.0), WHOLE
-    for image in images:
-        height, width, _ = image.shape
-        is_lit = image.max(axis=2) > _BORDER_LEVEL
-        columns, rows = (np.flatnonzero(is_lit.mean(axis) > _BORDER_LIT_SHARE) for axis in (0, 1))
-        if not len(columns) or not len(rows):
-            continue
-        left, top = min(lit[0], columns[0] / width), min(lit[1], rows[0] / height)
-        right, bottom = max(lit[2], (columns[-1] + 1) / width), max(lit[3], (rows[-1] + 1) / height)
-        lit, stretch = (left, top, right, bottom), _USUAL_SHAPE * height / width
-        x1, x2 = _widened(left, right, (bottom - top) * stretch)
-        y1, y2 = _widened(top, bottom, (right - left) / stretch)
-        if (x2 - x1) * (y2 - y1) > _LARGEST_WINDOW:
+    seen, lit = None, None
+    for lightest in map(_lightest, images):
+        if seen is not None and seen.shape != lightest.shape:
             return WHOLE
-        if (right - left) * (bottom - top) >= _SMALLEST_VIEW:
-            window = (x1, y1, x2, y2)
-    return window
+        seen = lightest if seen is None else np.maximum(seen, lightest)
+        if (lit := _lit_box(seen)) and _area(lit) > _LARGEST_WINDOW:
+            return WHOLE
+    if seen is None or lit is None or _area(lit) < _SMALLEST_VIEW:
+        return WHOLE
+    (left, top, right, bottom), (height, width) = lit, seen.shape
+    view = seen[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
+    stretch = _USUAL_SHAPE * height / width
+    x1, x2 = _widened(left, right, 0 if _has_straight_edges(view.T) else (bottom - top) * stretch)
+    y1, y2 = _widened(top, bottom, 0 if _has_straight_edges(view) else (right - left) / stretch)
+    return WHOLE if _area((x1, y1, x2, y2)) > _LARGEST_WINDOW else (x1, y1, x2, y2)
 
 
 def in_whole_frame(box: Box, window: Box) -> Box:
@@ -98,6 +96,32 @@ def in_whole_frame(box: Box, window: Box) -> Box:
     x1, x2 = (round(left + x * (right - left), 4) for x in box[::2])
     y1, y2 = (round(top + y * (bottom - top), 4) for y in box[1::2])
     return x1, y1, x2, y2
+
+
+def _lightest(image: np.ndarray) -> np.ndarray:
+    return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _has_straight_edges(view: np.ndarray) -> bool:
+    return all((line > _BORDER_LEVEL).mean() > _STRAIGHT_SHARE for line in (view[0], view[-1]))
+
+
+def _lit_box(lightest: np.ndarray) -> Box | None:
+    (height, width), columns, rows = lightest.shape, _lit_lines(lightest.T), _lit_lines(lightest)
+    if not len(columns) or not len(rows):
+        return None
+    return columns[0] / width, rows[0] / height, (columns[-1] + 1) / width, (rows[-1] + 1) / height
+
+
+def _lit_lines(lightest: np.ndarray) -> np.ndarray:
+    """Not those next to far lighter ones, into which compression has only smeared some light."""
+    means = lightest.mean(axis=1)
+    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(means, 3), 7).max(axis=1)
+    return np.flatnonzero(((lightest > _BORDER_LEVEL).mean(axis=1) > _BORDER_LIT_SHARE) & (means > nearby / 3))
 
 
 def _widened(low: float, high: float, length: float) -> tuple[float, float]:

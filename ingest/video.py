@@ -6,6 +6,8 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from graphkb.errors import NotFoundError
 from graphkb.ingest import pixels
 from graphkb.ingest.decoder import SLACK, Decoded, Decoder, Piece, slot_of
@@ -50,9 +52,12 @@ class VideoFile:
 
     def window(self) -> Box:
         """The part of the picture that lies inside any wide black borders."""
-        probes = min(_BORDER_PROBES, 1 + math.ceil(self.duration / 2))
+        # Keyframes are quick to reach and settle most videos, but a short one has too few of them to be cut by.
+        with closing(self._keyframes()) as keyframes:
+            if pixels.window_inside_borders(keyframes) == WHOLE:
+                return WHOLE
         with closing(self):
-            found = (self._find(self.duration * i / probes, _PROBE_WIDTH) for i in range(probes))
+            found = (self._find(time, _PROBE_WIDTH) for time in _spread(self.duration, 2))
             return pixels.window_inside_borders(picture.image for picture in found if picture)
 
     def sample(self, fps: float | None, size: Size, window: Box = WHOLE, readers: int = 1) -> Generator[Picture]:
@@ -116,8 +121,18 @@ class VideoFile:
         found = found or self._viewer.current  # the very last frame lasts for a while too
         if not found or found.time + found.duration <= time:
             return None
-        size = pixels.display_size(found.frame, float(self._viewer.stream.sample_aspect_ratio or 1))
+        return self._shown(self._viewer, found, width)
+
+    def _shown(self, decoder: Decoder, found: Decoded, width: int | None) -> Picture:
+        size = pixels.display_size(found.frame, float(decoder.stream.sample_aspect_ratio or 1))
         return Picture(found.time, found.duration, self._convert(found.frame, pixels.at_most(size, width)))
+
+    def _keyframes(self) -> Generator[np.ndarray]:
+        for piece in self._pieces:
+            with Decoder(piece, threads=1) as decoder:
+                for time in _spread(piece.stretch.duration, 20):
+                    if found := next(decoder.frames(piece.offset + time), None):
+                        yield self._shown(decoder, found, _PROBE_WIDTH).image
 
     def _segments(self) -> Iterator[tuple[Piece, float, float]]:
         """They start on keyframes, so that no frame is decoded twice."""
@@ -147,6 +162,12 @@ class VideoFile:
         self.stopped_at = min(stops, default=None)
         self.duration = round(max(end, self.duration), 6)
         return end
+
+
+def _spread(duration: float, step: float) -> list[float]:
+    """A few times from 0, with about a step or more between them."""
+    count = min(_BORDER_PROBES, 1 + math.ceil(duration / step))
+    return [duration * i / count for i in range(count)]
 
 
 def _on_the_grid(pictures: Iterator[Picture], fps: float | None) -> Iterator[Picture]:

@@ -1,9 +1,12 @@
 """Commands that ingest video, and that look after its jobs."""
 
 import signal
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from typer import Argument, Option
@@ -55,7 +58,9 @@ def ingest(
             return _show_states(kb.submit(paths, id, **options))
         _stop_cleanly()
         with progress_bar() as progress:
-            kb.ingest(paths, id, ray=ray, progress=progress, finished=_show_run, **options)
+            finished = partial(_show_run, output=sys.stdout)
+            with redirect_stdout(sys.stderr):  # Ray prints its warnings there
+                kb.ingest(paths, id, ray=ray, progress=progress, finished=finished, **options)
 
 
 @app.command()
@@ -144,8 +149,8 @@ def _stop_cleanly() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def _show_run(run: "Run") -> None:
-    show(f"{run.video}: {run.frames} frames")
+def _show_run(run: "Run", output: TextIO | None = None) -> None:
+    show(f"{run.video}: {run.frames} frames", output)
 
 
 def _show_states(listed: list["Job"]) -> None:

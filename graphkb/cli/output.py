@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -24,8 +24,8 @@ def note(text: str) -> None:
     print(_harmless(text), file=sys.stderr)
 
 
-def show(text: str) -> None:
-    print(_harmless(text), flush=True)
+def show(text: str, output: TextIO | None = None) -> None:
+    print(_harmless(text), file=output, flush=True)
 
 
 def show_json(value: Any) -> None:

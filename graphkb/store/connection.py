@@ -51,6 +51,7 @@ class Connection:
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
                 connection_timeout=8,
+                liveness_check_timeout=5,  # so that a restart of Neo4j costs a long-lived process no request
                 connection_acquisition_timeout=15,
                 max_transaction_retry_time=10,
             )

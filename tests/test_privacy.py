@@ -1,0 +1,189 @@
+import datetime
+import gzip
+import json
+
+import httpx
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from recorders import record, steady
+
+import graphkb
+from graphkb import intervals
+from graphkb.errors import InputError, NotFoundError, StoreError
+from graphkb.models import synthetic
+from graphkb.records import ALL_FACTS, Run
+from graphkb.store import schema
+
+from support import count, scene, store_run
+
+
+def hide(kb, tmp_path, text, name="outside.csv", **options):
+    (tmp_path / name).write_text(text)
+    return kb.import_files("out-of-body", tmp_path / name, **options)
+
+
+def hidden(kb, video, source=None):
+    return {scene.time: scene.hidden for scene in kb.scenes(video, source) if scene.hidden}
+
+
+def test_black_frames_are_marked_and_empty(kb, tmp_path):
+    def draw(time):
+        image = synthetic.draw(10).image
+        if time in (3, 4):
+            image = np.full_like(image, 6)
+            image[:8, :64] = 255  # a recorder's caption
+        return image
+
+    kb.ingest(record(tmp_path / "a.mp4", steady(8, 1), draw, rate=1))
+    assert [bool(scene.objects) for scene in kb.scenes("a")] == [True] * 3 + [False] * 2 + [True] * 3
+    assert hidden(kb, "a") == {3: "black", 4: "black"}
+    assert [event[3:5] for event in kb.events("a") if event.key == "hook"] == [(0, 3), (5, 8)]
+    kb.export("scenes", tmp_path / "a.jsonl")
+    kb.import_files("scenes", tmp_path / "a.jsonl", "copy")
+    assert hidden(kb, "copy") == hidden(kb, "a")
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(st.integers(0, 22), st.integers(1, 9)), min_size=1, max_size=3), st.booleans())
+def test_no_fact_survives_in_out_of_body_time_whichever_came_first(kb, halves, run_first):
+    times = intervals.union((start / 2, (start + length) / 2) for start, length in halves)
+    for video in kb.videos():
+        kb.delete(video.id)
+    for is_run in (run_first, not run_first):
+        if is_run:
+            for source in ("model", "labels"):
+                store_run(kb, "v", {"hook dissect gallbladder": [(0, 12)]}, 12, source)
+        else:
+            with kb.store.update() as update:
+                update.set_out_of_body("v", times)
+    outside = {t for t in range(12) if intervals.intersect(times, [(t, t + 1)])}
+    for source in ("model", "labels"):
+        assert hidden(kb, "v", source) == dict.fromkeys(outside, "out_of_body")
+        assert not intervals.intersect(intervals.union(event[3:5] for event in kb.events("v", source)), times)
+    assert (count(kb, "Run"), count(kb, "Instrument")) == (2, 2 * (12 - len(outside)))
+
+
+def test_a_run_written_meanwhile_cannot_bring_objects_back(kb, tmp_path):
+    with pytest.raises(StoreError, match="out-of-body time of v"), kb.store.update() as update:
+        update.add_run(Run("v", "model", list(ALL_FACTS), []), [scene(0, "hook")])
+        hide(kb, tmp_path, "video,start,end\nv,0,5")
+    assert count(kb, "Instrument") == 0
+
+
+def test_no_route_serves_an_out_of_body_picture(kb, url, tmp_path):
+    video = record(tmp_path / "a.mkv", [*steady(4), *(6 + time for time in steady(2))])
+    kb.ingest(video)
+    kb.import_files("media", video, "twin")
+    assert kb.picture("a", 2, overlay=False)
+    hide(kb, tmp_path, "video,start,end\na.mkv,0:02,0:03\nA,6,7")
+    for name, time in (("a", 2), ("a", 2.99), ("a", 1.99), ("a", 5), ("twin", 2.5)):
+        with pytest.raises(NotFoundError, match="withheld"):
+            kb.picture(name, time, overlay=False)
+    replies = [httpx.get(f"{url}/picture?video=a&time={query}") for query in ("2", "2&overlay=model", "1", "3")]
+    assert [reply.status_code for reply in replies] == [404, 404, 200, 200]
+    query = '{ video(id: "a") { outOfBody { start } frame(time: 2) { hidden picture } } }'
+    assert httpx.post(f"{url}/graphql", json={"query": query}).json()["data"]["video"] == {
+        "outOfBody": [{"start": 2}, {"start": 6}],
+        "frame": {"hidden": "OUT_OF_BODY", "picture": None},
+    }
+    kb.export("store", tmp_path / "backup.gz")
+    kb.delete("a")
+    kb.import_files("store", tmp_path / "backup.gz")
+    kb.export("pictures", tmp_path / "out", "a")
+    names = sorted(f"a/{path.name}" for path in (tmp_path / "out/a").iterdir())
+    assert names == [f"a/{second:06d}.jpg" for second in (0, 1, 3, 7)]
+    assert [image["file_name"] for image in json.loads("".join(kb.export_text("coco", "a")))["images"]] == names
+
+
+def test_intervals_add_up_unless_replaced(kb, tmp_path):
+    video = record(tmp_path / "a.mp4", steady(4))
+    kb.ingest(video)
+    hide(kb, tmp_path, "start,end\n0,1", "a.csv")
+    hide(kb, tmp_path, "start,end\n2,3", id="a")
+    assert kb.videos()[0].out_of_body == [(0, 1), (2, 3)]
+    assert kb.ingest(video) and kb.jobs()[0].skipped
+    hide(kb, tmp_path, "video,start,end\na,,", replace=True)
+    assert kb.videos()[0].out_of_body == [] and kb.picture("a", 2)
+    kb.ingest(video)
+    assert hidden(kb, "a") == {}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "video,start,end\nv,5,90.5\nv,3600,3700",
+        "Out of body\n\nCase No;Start (s);End (s);Note\nV.MP4;5;90,5;lens\n;;;\nv;3600;3700;\nTotal;;185,5;\nSeen",
+        "\ufeffTO\tFROM\tID\r\n01:30.5\t00:05\tv\r\n1:01:40\t1:00:00\tv\r\n",
+        'file,start_time,end_time\nv,00:00:05,"00:01:30,5"\nv,60:00,3650\nv,3640,3700',
+    ],
+)
+def test_spellings_of_one_table(kb, tmp_path, text):
+    hide(kb, tmp_path, text)
+    assert [(video.id.lower(), video.out_of_body) for video in kb.videos()] == [("v", [(5, 90.5), (3600, 3700)])]
+
+
+def test_a_workbooks_times_are_read_as_they_are_shown(kb, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Video", "Start", "End"])
+    book.active.append(["v", datetime.time(0, 0, 5), datetime.timedelta(seconds=70)])
+    book.active.append(["v", datetime.time(12, 30), datetime.time(13, 0)])  # typed as 12:30 and 13:00
+    book.active["B3"].number_format = book.active["C3"].number_format = "h:mm"
+    book.save(tmp_path / "a.xlsx")
+    kb.import_files("out-of-body", tmp_path / "a.xlsx")
+    assert kb.videos()[0].out_of_body == [(5, 70), (750, 780)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("video,start,end\nv,1,2\nv,9,3", "line 3: its end"),
+        ("video,start,end\nv,9,", "line 2: an interval needs both"),
+        ("video,start,end\nv,soon,3", "line 2: 'soon' is not a time"),
+        ("video,start,end\nv,-1,3", "line 2"),
+        ("video,start,end\n,1,3", "line 2: its video is empty"),
+        ("video,start,end\nv,25:10:00,25:40:00", "mm:ss into hours"),
+        ("video,start,end\nv,0.001,0.002", "fractions of a day"),
+        ("video,start_frame,end_frame\nv,25,50", "columns start and end"),
+        ("video,start,end,start,end\nv,1,2,3,4", "several start or end"),
+        ("start,end\n1,2", "--id"),
+    ],
+)
+def test_a_doubtful_table_changes_nothing(kb, tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        hide(kb, tmp_path, text)
+    assert kb.videos() == []
+
+
+def test_a_store_and_a_backup_of_format_1_open_whole(kb, tmp_path):
+    video = record(tmp_path / "a.mp4", steady(3))
+    (run,) = kb.ingest(video)
+    before, entry_file = list(kb.scenes("a")), next(tmp_path.parent.glob(f"home*/media/{run.provenance['media']}.json"))
+    entry = {
+        "path": str(video),
+        "stamp": json.loads(entry_file.read_text())["stamp"][:2],
+        "image_rate": 1,
+        "stills": False,
+    }
+    kb.export("store", tmp_path / "backup.gz")
+    _, described, first_run, *frames = map(json.loads, gzip.open(tmp_path / "backup.gz"))  # noqa: SIM115
+    del described["out_of_body"], first_run["run"]["out_of_body"]
+    lines = [{"graphkb_backup": 1, "videos": 1}, described | {"media": {entry_file.stem: entry}}, first_run, *frames]
+    (tmp_path / "old.gz").write_bytes(gzip.compress("".join(json.dumps(line) + "\n" for line in lines).encode()))
+    entry_file.write_text(json.dumps(entry))
+    for statement in (
+        "MATCH (j:Job) DELETE j",
+        "MATCH (r:Run), (s:GraphKB) REMOVE r.out_of_body, s.jobs SET s.version = 1",
+        "DROP CONSTRAINT job_id",
+    ):
+        kb.store.connection.write(statement)
+    with graphkb.connect() as upgraded:
+        assert upgraded.store.connection.read("MATCH (s:GraphKB) RETURN s.version") == [[schema.VERSION]]
+        assert upgraded.store.connection.read("SHOW CONSTRAINTS WHERE name = 'job_id'")
+        assert list(upgraded.scenes("a")) == before and upgraded.picture("a", 1)
+        assert upgraded.ingest(video)[0].id == run.id
+    kb.delete("a")
+    kb.import_files("store", tmp_path / "old.gz")
+    assert list(kb.scenes("a")) == before and kb.picture("a", 1)
