@@ -28,7 +28,10 @@ SEEKS = 30
 
 def looped(path: Path, codec: str, size: tuple[int, int], frames: int, hours: float, rate: int = 25) -> Path:
     """One group of real pictures, encoded once and repeated."""
-    options = {"libx264": {"preset": "veryfast"}, "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:open-gop=0"}}
+    options = {
+        "libx264": {"preset": "veryfast"},
+        "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:open-gop=0"},
+    }
     clip = min((data_folder() / "clips").glob("VID*.mp4"))
     with av.open(str(clip)) as source, av.open(str(path), "w") as output:
         stream = output.add_stream(codec, rate, options.get(codec, {"b": "1500k"}) | {"g": str(frames)})
@@ -55,7 +58,10 @@ def pictures(kb: KnowledgeBase, folder: Path, hours: float) -> None:
         times = [random.Random(i).randrange(round(hours * 3600) - 1) for i in range(SEEKS)]
         pairs = [[seconds(kb.picture, name, time + step, overlay=False) for step in (0, 1)] for time in times]
         seeks, steps = zip(*pairs, strict=True)
-        print(f"{name:15} {frames / 25:7.1f} s {milliseconds(seeks, 50):16} {milliseconds(seeks):13} {milliseconds(steps, 50):23}")
+        print(
+            f"{name:15} {frames / 25:7.1f} s {milliseconds(seeks, 50):16} {milliseconds(seeks):13}",
+            f"{milliseconds(steps, 50):23}",
+        )
         path.unlink()
 
 

@@ -17,7 +17,7 @@ from graphkb.ingest.settings import Order
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.devices import readers_for
 from graphkb.models.predictor import Predictor
-from graphkb.records import ALL_FACTS, MODEL, Need, Run, Video, video_key
+from graphkb.records import MODEL, Need, Run, Video, video_key
 from graphkb.scene import Box, SceneGraph
 from graphkb.store.claim import Claim, outcome
 from graphkb.store.purge import purge_unfinished
@@ -39,7 +39,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
         "fps": settings.fps or "all",
         "min_score": settings.min_score,
     }
-    run = Run(order.video, MODEL, list(ALL_FACTS), predictor.card.classes, settings.stills, provenance)
+    run = Run(order.video, MODEL, predictor.covers, predictor.card.classes, settings.stills, provenance)
     earlier = stored and stored.run_for(Need(), MODEL)
     if stored and earlier and not order.may_replace:
         _check_same_operation(store, stored, order, hashes)

@@ -30,8 +30,8 @@ class Settings:
             raise InputError(f"fps is a number or 'all', not '{fps}'.") from error
         image_rate = max(rate or 1.0, 1.0) if image_rate is None else image_rate
         # A worker may run in another folder.
-        is_folder = model not in model_names() and Path(model).is_dir()
-        return cls(fps=rate, image_rate=image_rate, model=str(Path(model).resolve() if is_folder else model), **rest)
+        is_path = str(model) not in model_names() and Path(model).exists()
+        return cls(fps=rate, image_rate=image_rate, model=str(Path(model).resolve() if is_path else model), **rest)
 
     def __post_init__(self) -> None:
         check_rate(self.fps)
