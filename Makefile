@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIDEO
 
-.PHONY: install demo test lint types format schema constraints
+.PHONY: install demo test lint types format schema cookbook constraints
 
 install: .venv/installed
 
@@ -36,6 +36,9 @@ format: install
 
 schema: install
 	$(BIN)/python -P -m graphkb.gql.schema > gql/schema.graphql
+
+cookbook: install
+	$(BIN)/python -P -m graphkb.gql.cookbook docs/cypher.md > gql/explorer/console/cookbook.json
 
 # Pins what is installed, less the CUDA libraries, which torch pins itself for each platform.
 constraints:

@@ -1,7 +1,8 @@
-"""The web application: GraphQL, and frames' pictures."""
+"""The web application: the explorer, GraphQL, frames' pictures and a health check."""
 
 import asyncio
 import json
+import re
 from typing import Any
 
 from cross_web import HTTPException
@@ -10,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from strawberry.asgi import GraphQL
 from strawberry.http import GraphQLRequestData
@@ -22,24 +23,23 @@ from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError, NotFoundError, StoreError
 from graphkb.gql.access import Access, refusal
 from graphkb.gql.context import OVER_BUDGET, Context
+from graphkb.gql.explorer_files import explorer_routes
 from graphkb.gql.schema import for_clients, message_for_clients, schema
 from graphkb.store import console
 from graphkb.store.store import KEPT_CHANGING, READ_ATTEMPTS
 
 LARGEST_BODY = 2**20
 _NO_STORE = {"Cache-Control": "no-store"}
-_WELCOME = """graphkb
-
-POST GraphQL to /graphql as JSON, for example:
-
-    {"query": "{ videos { nodes { id duration } } }"}
-
-The schema describes itself, so any GraphQL client can list what there is to ask.
-"""
 
 
 def _is_mutation(request: GraphQLRequestData) -> bool:
     return get_operation_type(parse(request.query or ""), request.operation_name) is OperationType.MUTATION
+
+
+def _pixels(width: str) -> int | None:
+    if width and not re.fullmatch(r"[0-9]{1,5}", width):
+        raise InputError("`width` is a whole number of pixels.")
+    return int(width) if width else None
 
 
 class _GraphQL(GraphQL):
@@ -76,9 +76,9 @@ class _GraphQL(GraphQL):
 
 def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
     def picture(request: Request) -> Response:
-        video, time, source = (request.query_params.get(name, "") for name in ("video", "time", "overlay"))
+        video, time, source, width = (request.query_params.get(n, "") for n in ("video", "time", "overlay", "width"))
         try:
-            image = kb.picture(video, time, overlay=bool(source), source=source or None)
+            image = kb.picture(video, time, overlay=bool(source), source=source or None, width=_pixels(width))
         except (InputError, StoreError) as error:
             status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
             return refusal(status, message_for_clients(error))
@@ -92,7 +92,7 @@ def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
         return JSONResponse({"status": "ok"}, headers=_NO_STORE)
 
     routes = [
-        Route("/", lambda _: PlainTextResponse(_WELCOME)),
+        *explorer_routes(),
         Route("/graphql", _GraphQL(kb)),
         Route("/picture", picture),
         Route("/healthz", health),

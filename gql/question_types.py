@@ -113,6 +113,10 @@ class Vocabulary:
         stored = (name for run in info.context.snapshot.catalogue.runs for name in run.instruments)
         return sorted({*vocabulary.INSTRUMENTS, *stored})
 
+    @strawberry.field(description="The phases in the order of an operation. Those that imports brought come last.")
+    def ordered_phases(self) -> list[str]:
+        return list(dict.fromkeys([*vocabulary.PHASES, *self.phases]))
+
     @strawberry.field(description="The spatial predicates of a search pattern.")
     def placings(self) -> list[str]:
         return list(PLACINGS)

@@ -1,7 +1,10 @@
 """What the web application has beside the schema's main fields."""
 
+import io
+
 import pytest
 import strawberry
+from PIL import Image
 from starlette.testclient import TestClient
 
 import graphkb
@@ -9,7 +12,7 @@ from graphkb.gql import app, timeline
 from graphkb.gql.app import create_app
 from graphkb.gql.context import Info
 
-from support import empty, store_cohort, store_run
+from support import empty, store_cohort, store_run, write_video
 
 TOKEN = "t" * 20
 
@@ -66,3 +69,10 @@ def test_a_timeline_groups_events_and_admits_a_cut(kb, monkeypatch):
     found = post(kb, query)["data"]["timeline"]
     assert (found["truncated"], sum(len(lane["starts"]) for lane in found["lanes"])) == (True, 3)
     assert "no model run" in post(kb, '{ timeline(video: "A1", source: "model") { source } }')["errors"][0]["message"]
+
+
+def test_a_picture_shrinks_to_a_width_and_never_grows(kb, tmp_path):
+    kb.import_files("media", write_video(tmp_path / "a.mp4", range(20)), "A1")
+    replies = [client(kb).get(f"/picture?video=A1&time=1&width={width}") for width in ("", 32, 999, 0, "wide")]
+    assert [Image.open(io.BytesIO(reply.content)).size for reply in replies[:3]] == [(64, 48), (32, 24), (64, 48)]
+    assert [reply.status_code for reply in replies[3:]] == [400, 400]

@@ -1,0 +1,59 @@
+import { fetchOwnFile, graphql } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { counted, number } from "../core/format.js";
+import { segmented } from "../parts/controls.js";
+import { csvButton } from "../parts/csv.js";
+import { emptyState, notice } from "../parts/states.js";
+import { valueTable } from "../parts/table.js";
+import { graphIn, network } from "./network.js";
+
+const MOST_ROWS = 1000;
+const CYPHER = `query($query: String!, $parameters: JSON) {
+  cypher(query: $query, parameters: $parameters, limit: ${MOST_ROWS}) { columns rows truncated csv }
+}`;
+
+export const cypher = {
+  language: "Cypher",
+  valuesName: "Parameters",
+  hint: "Read-only",
+  runsFromAddress: true,
+  examples: (signal) => fetchOwnFile("console/cookbook.json", signal),
+
+  async run(query, parameters, signal) {
+    const { columns, rows, truncated, csv } = (await graphql(CYPHER, { query, parameters }, signal)).cypher;
+    const cut =
+      truncated &&
+      notice(
+        `There are more than these ${number(rows.length)} rows. Narrow the query, or use \`graphkb cypher --csv\`.`,
+      );
+    if (!rows.length) return cut || emptyState("No rows", "The query ran, and found nothing.");
+    const graph = graphIn(rows);
+    const body = h("div");
+    const show = (form) => fill(body, form === "graph" ? network(graph) : valueTable(columns, rows));
+    const hasGraph = graph.nodes.length > 0;
+    const first = hasGraph && graph.edges.length ? "graph" : "table";
+    show(first);
+    const forms =
+      hasGraph &&
+      segmented(
+        "Show as",
+        [
+          ["table", "Table"],
+          ["graph", "Graph"],
+        ],
+        first,
+        show,
+      ).element;
+    const title = h("h2", `${truncated ? "The first " : ""}${counted(rows.length, "row")}`);
+    return [
+      h(
+        "header.result-head",
+        title,
+        forms,
+        csvButton("cypher", () => csv),
+      ),
+      cut,
+      body,
+    ];
+  },
+};

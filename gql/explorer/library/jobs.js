@@ -1,0 +1,97 @@
+// The ingestion jobs, kept up to date.
+
+import { graphql } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { errorState, notice } from "../parts/states.js";
+import { JOB_FIELDS, jobRow, STATUSES } from "./job-row.js";
+
+const MOST_JOBS = 500;
+// The running jobs are the oldest of a long queue, and may not be among the newest.
+const JOBS = `{
+  newest: jobs(first: ${MOST_JOBS}) { nodes { ${JOB_FIELDS} } pageInfo { hasNextPage } }
+  running: jobs(status: RUNNING) { nodes { ${JOB_FIELDS} } }
+}`;
+const MUTATIONS = { Cancel: "cancelJob", Retry: "retryJob" };
+const [BUSY_MS, IDLE_MS] = [1000, 5000];
+
+/** `onStored` is called when a job has stored a run. */
+export function createJobs(signal, onStored) {
+  const [counts, list, cut] = [h("span.muted"), h("ul"), h("div")];
+  const [outage, refusal] = [h("div"), h("div")];
+  const details = h("details.panel", { hidden: true }, h("summary", "Jobs", counts), list, cut);
+  const element = h("section.jobs", { "aria-label": "Jobs" }, outage, refusal, details);
+  let [rows, stored, wasBusy, timer, latest] = [new Map(), null, false, null, null];
+  signal.addEventListener("abort", () => clearTimeout(timer));
+
+  async function refresh() {
+    const own = (latest = Symbol());
+    clearTimeout(timer);
+    try {
+      const found = await graphql(JOBS, {}, signal);
+      if (own === latest) await show(found);
+      fill(outage);
+    } catch (error) {
+      if (!signal.aborted) fill(outage, errorState(error));
+    }
+    if (own === latest && !signal.aborted) timer = setTimeout(refresh, wasBusy ? BUSY_MS : IDLE_MS);
+  }
+
+  async function change(id, action) {
+    fill(refusal);
+    try {
+      await graphql(`mutation($id: ID!) { ${MUTATIONS[action]}(id: $id) { id } }`, { id });
+    } catch (error) {
+      fill(refusal, errorState(error));
+    }
+    await refresh();
+  }
+
+  async function show({ newest, running }) {
+    const all = [...new Map([...newest.nodes, ...running.nodes].map((job) => [job.id, job])).values()];
+    const groups = [...STATUSES].map(([status, { name }]) => [name, all.filter((job) => job.status === status)]);
+    counts.textContent = groups
+      .filter(([, jobs]) => jobs.length)
+      .map(([name, jobs]) => `${number(jobs.length)} ${name}`)
+      .join(", ");
+    showRows(groups.flatMap(([name, jobs]) => (name === "queued" ? jobs.reverse() : jobs)));
+    fill(
+      cut,
+      newest.pageInfo.hasNextPage && notice(`These are the newest ${MOST_JOBS} jobs. \`graphkb jobs\` lists the rest.`),
+    );
+    const isBusy = all.some(({ status }) => status === "RUNNING" || status === "QUEUED");
+    details.hidden = !all.length;
+    details.open ||= isBusy && !wasBusy;
+    wasBusy = isBusy;
+    const finished = all
+      .filter((job) => STATUSES.get(job.status).hasRun)
+      .map((job) => job.id + job.created)
+      .join();
+    if (stored !== null && finished !== stored) await onStored();
+    stored = finished;
+  }
+
+  function showRows(jobs) {
+    const before = rows;
+    rows = new Map();
+    for (const job of jobs) {
+      const key = `${job.id} ${job.status}`;
+      rows.set(key, before.get(key) ?? jobRow(job, (action) => change(job.id, action)));
+      rows.get(key).update(job);
+    }
+    if ([...rows.keys()].join() !== [...before.keys()].join())
+      fill(
+        list,
+        [...rows.values()].map((row) => row.element),
+      );
+  }
+
+  return {
+    element,
+    refresh,
+    reveal() {
+      details.open = true;
+      return refresh();
+    },
+  };
+}

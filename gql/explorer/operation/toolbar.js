@@ -1,0 +1,57 @@
+import { link } from "../core/address.js";
+import { allVideos } from "../core/catalogue.js";
+import { fill, h } from "../core/dom.js";
+import { sourceName, words } from "../core/format.js";
+import { button, scoreSlider, segmented, select } from "../parts/controls.js";
+import { icon } from "../parts/icons.js";
+import { keysButton } from "./keys.js";
+
+export function createToolbar({ video, state, signal, onSource, onScore, address }) {
+  const choices = video.runs.map((run) => [run.source, sourceName(run.source)]);
+  const sources = segmented("Source", choices, state.source, onSource);
+  const score = h("label.inline", h("span.muted", "Minimum score"), scoreSlider(state.score, onScore));
+  const facts = Object.entries(video.metadata).map(([name, value]) =>
+    h("li", h("span.muted", words(name)), ` ${value}`),
+  );
+  const element = h(
+    "div.toolbar",
+    videoPicker(video, signal),
+    h("ul.metadata", { "aria-label": "Case metadata" }, facts),
+    video.runs.length > 0 && [score, sources.element],
+    copyLinkButton(address),
+    keysButton(),
+  );
+  return { element, showSource: sources.choose };
+}
+
+function videoPicker(video, signal) {
+  const picker = (ids) =>
+    select(
+      ids.map((id) => [id, id]),
+      video.id,
+      (id) => (location.hash = link("operation", { video: id })),
+      "Video",
+    );
+  const element = h("h1.picker", picker([video.id]));
+  // The list can wait, and without it the Library still leads to the other videos.
+  allVideos("", signal).then(
+    (videos) => fill(element, picker(videos.map(({ id }) => id))),
+    () => {},
+  );
+  return element;
+}
+
+function copyLinkButton(address) {
+  const label = h("span", "Copy link");
+  async function copy() {
+    const { href } = new URL(address(), location.href);
+    try {
+      await navigator.clipboard.writeText(href);
+      label.textContent = "Copied";
+      setTimeout(() => (label.textContent = "Copy link"), 1500);
+    } catch {
+      prompt("The link to this moment:", href); // plain HTTP on a network has no clipboard
+    }
+  }
+  return button([icon("link"), label], copy, "quiet");
+}

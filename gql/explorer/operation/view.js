@@ -1,0 +1,186 @@
+// One operation: its picture, scene graph, timeline and questions, kept at one time.
+
+import { createAskPanel, questionFrom } from "../ask/panel.js";
+import { link, numberFrom, spanFrom, updateAddress } from "../core/address.js";
+import { graphql } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { emptyStore } from "../parts/empty-store.js";
+import { emptyState, errorState, loadingState, withCommands } from "../parts/states.js";
+import { listenToKeys } from "./keys.js";
+import { createMoments } from "./moments.js";
+import { createPlayer } from "./player.js";
+import { createScenePanels } from "./scene-panels.js";
+import { createTimeline } from "./timeline.js";
+import { createToolbar } from "./toolbar.js";
+import { createTransport } from "./transport.js";
+
+const VIDEO = `query($id: ID!) {
+  video(id: $id) {
+    id duration metadata hasMedia
+    phases { name start end }
+    outOfBody { start end }
+    run { source }
+    runs { source covers spans { start end } }
+  }
+  vocabulary { phases: orderedPhases }
+}`;
+const TIMELINE = `query($video: ID!, $source: String) {
+  timeline(video: $video, source: $source) { truncated lanes { subject kind verb target starts ends scores } }
+}`;
+
+export async function render(parameters, signal) {
+  const id =
+    parameters.get("video") || (await graphql("{ videos(first: 1) { nodes { id } } }", {}, signal)).videos.nodes[0]?.id;
+  if (!id) return emptyStore();
+  const { video, vocabulary } = await graphql(VIDEO, { id }, signal);
+  if (!video)
+    return emptyState(`There is no video “${id}”`, null, h("a", { href: link("library") }, "See the library"));
+  document.title = `${video.id} · graphkb`;
+  return operation(video, vocabulary.phases, parameters, signal);
+}
+
+function operation(video, phaseNames, parameters, signal) {
+  const runOf = (source) => video.runs.find((candidate) => candidate.source === source);
+  let run = runOf(parameters.get("source")) ?? runOf(video.run?.source);
+  let lanes, answer;
+  const state = {
+    source: run?.source,
+    score: Math.min(1, numberFrom(parameters, "score", 0)),
+    zoom: spanFrom(parameters, "zoom"),
+    mark: spanFrom(parameters, "mark"),
+    question: questionFrom(parameters),
+  };
+
+  const player = createPlayer(video.duration, signal, showPlayer);
+  const panels = createScenePanels(signal);
+  const transport = createTransport(player, video, (isOn) => panels.element.classList.toggle("no-boxes", !isOn));
+  const toolbar = createToolbar({
+    video,
+    state,
+    signal,
+    onSource: (source) => openRun(source, player.time),
+    onScore: setScore,
+    address: () => link("operation", addressState()),
+  });
+  const timeline = createTimeline({
+    video,
+    phaseNames,
+    zoom: state.zoom,
+    signal,
+    onSeek: player.seek,
+    onZoom: (zoom) => remember({ zoom }),
+  });
+  const panel = createAskPanel({
+    question: state.question,
+    signal,
+    about: () => ({ video, time: player.time, source: video.runs.length > 1 ? run.source : null }),
+    onAsk(question) {
+      if (player.isPlaying) player.pause();
+      remember({ question });
+      showAnswer(null);
+    },
+    onAnswer(found, isRestored) {
+      showAnswer(found);
+      if (!isRestored && found.video === video.id && found.time !== null)
+        visit({ source: found.source, start: found.time });
+    },
+    here: { video: video.id, visit },
+  });
+
+  function addressState() {
+    const { source, score, zoom, mark, question } = state;
+    const written = (span, decimals) =>
+      span && [span.start, span.end].map((time) => Number(time.toFixed(decimals))).join("-");
+    const t = Number(player.time.toFixed(6));
+    return {
+      video: video.id,
+      t,
+      source,
+      score: score || null,
+      mark: written(mark, 6),
+      zoom: written(zoom, 2),
+      ...question,
+    };
+  }
+
+  function remember(changes) {
+    Object.assign(state, changes);
+    updateAddress("operation", addressState());
+  }
+
+  function showPlayer() {
+    const { moment, error, time, isPlaying, isWaiting } = player;
+    if (error) panels.showError(error, time, () => player.seek(time));
+    else if (moment) panels.show(moment, run, state.score);
+    panels.element.setAttribute("aria-busy", isWaiting);
+    transport.update();
+    timeline.showTime(time);
+    showEvidence();
+    remember({});
+    if (!isPlaying && !isWaiting) panel.suggest(Boolean(moment?.frame));
+  }
+
+  /** Objects are numbered within a frame of a run, so they light up only there. */
+  function showEvidence() {
+    const { source, frame } = player.moment ?? {};
+    const isHere = answer?.video === video.id && answer.source === source && answer.time === frame?.time;
+    panels.showEvidence(isHere ? answer.evidence : null);
+  }
+
+  function showAnswer(found) {
+    answer = found;
+    const intervals = answer?.evidence.intervals.filter((interval) => interval.video === video.id) ?? [];
+    timeline.mark(intervals.length ? intervals : [state.mark].filter(Boolean));
+    showEvidence();
+  }
+
+  function visit({ source, start }) {
+    if (runOf(source) && source !== run.source) openRun(source, start);
+    else player.seek(start);
+  }
+
+  function setScore(score) {
+    remember({ score });
+    if (lanes) timeline.showRun(run, lanes, score);
+    showPlayer();
+  }
+
+  function openRun(source, time) {
+    [run, state.source] = [runOf(source), source];
+    toolbar.showSource(source);
+    element.classList.toggle("no-picture", !video.hasMedia && !run?.covers.includes("boxes"));
+    player.open(createMoments(video, source, signal), run?.spans ?? [], time);
+    if (run) loadLanes();
+  }
+
+  async function loadLanes() {
+    const wanted = run;
+    lanes = null;
+    timeline.showInstead(loadingState());
+    try {
+      const found = await graphql(TIMELINE, { video: video.id, source: wanted.source }, signal);
+      if (wanted === run) timeline.showRun(run, (lanes = found.timeline), state.score);
+    } catch (error) {
+      if (wanted === run && !signal.aborted) timeline.showInstead(errorState(error, loadLanes));
+    }
+  }
+
+  const advice = `This video has no pictures. Attach its file with \`graphkb import media PATH --id ${video.id}\`.`;
+  const element = h(
+    "div.operation",
+    toolbar.element,
+    h(
+      "div.watch",
+      !video.hasMedia && h("p.no-media", withCommands(advice)),
+      panels.element,
+      transport.element,
+      timeline.element,
+    ),
+    h("aside.panel.questions", h("header", h("h2", "Ask")), panel.element),
+  );
+  listenToKeys({ player, transport, timeline, panel, duration: video.duration }, signal);
+  showAnswer(null);
+  openRun(state.source, numberFrom(parameters, "t", run?.spans[0]?.start ?? 0));
+  panel.restore();
+  return element;
+}

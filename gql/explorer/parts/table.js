@@ -1,0 +1,62 @@
+import { momentLink } from "../core/address.js";
+import { h } from "../core/dom.js";
+
+/** A column is {title, cell(row), numeric}. */
+export function table(columns, rows) {
+  const kind = (column) => ({ class: column.numeric && "numeric" });
+  const head = columns.map((column) =>
+    h("th", { scope: "col", "aria-sort": column.sorted, ...kind(column) }, column.title),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      columns.map((column) => h("td", kind(column), column.cell(row))),
+    ),
+  );
+  return h("div.table", { tabindex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+/** Rows of any JSON values. A `video` column links to that video, at the row's `time` or `start`. */
+export function valueTable(names, rows) {
+  const columns = names.map((name) => ({
+    title: name,
+    numeric: rows.some((row) => typeof row[name] === "number"),
+    cell: (row) => (name === "video" && typeof row.video === "string" ? videoCell(row) : valueCell(row[name])),
+  }));
+  return table(columns, rows);
+}
+
+function videoCell({ video, time, start = time, end }) {
+  const times = typeof start === "number" && { start, end: typeof end === "number" ? end : null };
+  return h("a", { href: momentLink({ video, ...times }) }, video);
+}
+
+function valueCell(value) {
+  if (value == null) return h("span.muted", "null");
+  if (typeof value === "number") return h("span", { title: value }, String(rounded(value)));
+  return typeof value === "object" ? h("code.value", literal(value)) : String(value);
+}
+
+function rounded(value) {
+  return Math.abs(value) < 1 ? Number(value.toPrecision(4)) : Number(value.toFixed(4));
+}
+
+export function isNode(value) {
+  return typeof value?.id === "string" && Array.isArray(value.labels) && value.properties != null;
+}
+
+export function isEdge(value) {
+  return typeof value?.type === "string" && typeof value.start === "string" && value.properties != null;
+}
+
+/** A value much as Cypher would write it. */
+export function literal(value) {
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  if (isNode(value)) return `(:${value.labels.join(":")} ${literal(value.properties)})`;
+  if (isEdge(value)) return `[:${value.type} ${literal(value.properties)}]`;
+  if (value === null || typeof value !== "object")
+    return JSON.stringify(typeof value === "number" ? rounded(value) : value);
+  return `{${Object.entries(value)
+    .map(([name, item]) => `${name}: ${literal(item)}`)
+    .join(", ")}}`;
+}

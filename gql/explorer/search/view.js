@@ -1,0 +1,66 @@
+// Moments that fit a pattern, and cohort statistics, without writing a query.
+
+import { pushAddress } from "../core/address.js";
+import { allVideos, loadVocabulary } from "../core/catalogue.js";
+import { fill, h } from "../core/dom.js";
+import { segmented } from "../parts/controls.js";
+import { emptyStore } from "../parts/empty-store.js";
+import { createRegion, emptyState } from "../parts/states.js";
+import { searchForm } from "./form.js";
+import { findMatches } from "./matches.js";
+import { addressOf, stateFrom } from "./state.js";
+import { measureCohort } from "./statistics.js";
+
+const INVITATIONS = {
+  moments: [
+    "Find moments across operations",
+    "Say what must be true at once, and get each stretch of time in which it is.",
+  ],
+  statistics: ["Compare cases", "Measure an activity or a phase in every case, and group the cases by their metadata."],
+};
+
+export async function render(parameters, signal) {
+  const [videos, vocabulary] = await Promise.all([allVideos("duration metadata", signal), loadVocabulary(signal)]);
+  if (!videos.length) return emptyStore();
+  const state = stateFrom(parameters);
+  const [formPlace, results] = [h("div"), createRegion(signal)];
+
+  function run() {
+    const asked = structuredClone(state);
+    results.load((own) =>
+      asked.show === "moments" ? findMatches(asked, videos, own) : measureCohort(asked, vocabulary.phases, own),
+    );
+  }
+
+  function submit() {
+    pushAddress("search", addressOf(state));
+    run();
+  }
+
+  function showForm(show) {
+    state.show = show;
+    fill(formPlace, searchForm(state, vocabulary, videos, submit));
+    results.show(emptyState(...INVITATIONS[show]));
+  }
+
+  const tabs = segmented(
+    "Search for",
+    [
+      ["moments", "Moments"],
+      ["statistics", "Statistics"],
+    ],
+    state.show,
+    (show) => {
+      pushAddress("search", { show });
+      showForm(show);
+    },
+  );
+  showForm(state.show);
+  if (parameters.has("fact")) run();
+  results.element.classList.add("results");
+  return h(
+    "div.page.split.search",
+    h("aside.panel.sidebar", h("h1", "Search"), tabs.element, formPlace),
+    results.element,
+  );
+}
