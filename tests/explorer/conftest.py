@@ -1,0 +1,52 @@
+"""A real browser on a real server. Every test also fails on a console error, or a request to anywhere else."""
+
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from browsing import store_operations
+from playwright.sync_api import expect, sync_playwright
+
+from support import empty
+
+PATIENCE_MS = 90_000  # only ever waited out by a failing test
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session, since Playwright keeps an event loop running in this thread."""
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        # Playwright itself turns off background networking, updates and sync.
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def operations(connected, tmp_path_factory):
+    return store_operations(empty(connected), tmp_path_factory.mktemp("media"))
+
+
+@pytest.fixture
+def visit(browser, url):
+    """Opens a view. `failures` are the texts of the failed requests that the test brings about on purpose."""
+    opened = []
+
+    def open_view(address, server=url, failures=(), width=1440):
+        page, errors, requests = browser.new_page(viewport={"width": width, "height": 900}), [], []
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.context.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
+        opened.append((page, server, failures, errors, requests))
+        page.goto(f"{server}/#/{address}")
+        return page
+
+    yield open_view
+    for page, server, failures, errors, requests in opened:
+        page.close()
+        assert [error for error in errors if not any(failure in error for failure in failures)] == []
+        assert {urlsplit(request).netloc for request in requests} == {urlsplit(server).netloc}

@@ -1,0 +1,85 @@
+import re
+
+import pytest
+from browsing import choose, downloaded_rows, expect_in_address, expect_time, pictured_time, press
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.usefixtures("operations")
+
+
+def ask(page, question):
+    page.get_by_label("Question", exact=True).fill(question)
+    press(page, "Ask")
+    return page.locator(".answer")
+
+
+def fact(answer, name):
+    return answer.locator(f"dt:text-is('{name}') + dd")
+
+
+def test_a_frame_answer_lights_up_its_objects_in_that_frame_alone(visit):
+    page = visit("operation?video=A1&t=3&source=model")
+    expect_time(page, 3)
+    choose(page, Engine="Templates")
+    answer = ask(page, "what is the hook doing")
+    expect(answer.locator(".text")).to_have_text("dissect (gallbladder)")
+    for name, value in {"Read as": "What is the hook doing?", "Engine": "template", "Confidence": "0.60"}.items():
+        expect(fact(answer, name)).to_have_text(value)
+    lit = page.locator(".overlay .lit")
+    expect(lit).to_have_text(["gallbladder 0.60", "dissect gallbladder", "hook 0.60"])
+    press(page, "Next frame")
+    expect_in_address(page, t=4, q="what is the hook doing", at=3, engine="template")
+    page.reload()
+    expect(answer).to_be_visible()
+    expect_time(page, 4)
+    expect(lit).to_have_count(0)
+    answer.get_by_role("link", name="A1 at 00:03").click()
+    expect(lit).to_have_count(3)
+    press(page, "Dismiss the answer")
+    expect(lit.or_(answer)).to_have_count(0)
+
+
+def test_an_operation_answer_links_to_its_intervals(visit):
+    page = visit("operation?video=A1")
+    press(page, "This operation")
+    press(page, "How long is the hook in view?")
+    expect(page.locator(".answer .text")).to_have_text("6 s")
+    expect(page.locator(".marks path")).to_have_attribute("d", "M2 0H5V1H2zM6 0H9V1H6z")
+    page.locator(".intervals a").last.click()
+    expect_time(page, 6)
+    expect(page.locator(".answer")).to_be_visible()
+
+
+def test_no_and_not_processed_and_cannot_answer_differ(visit):
+    page = visit("ask")
+    press(page, "This frame")
+    page.get_by_label("Time").fill("0:03")
+    answer = ask(page, "Is the clipper visible?")
+    expect(answer.locator(".text")).to_have_text("no")
+    expect(answer.locator(".obstacle")).to_have_count(0)
+    assert pictured_time(answer.locator("canvas")) == 3
+    expect(ask(page, "Is the clipper visible at 5:00?").locator(".obstacle")).to_have_text("Not processed")
+    expect(ask(page, "Is there a bile duct injury?").locator(".obstacle")).to_have_text("Cannot answer")
+    page.go_back()
+    expect(answer.locator(".obstacle")).to_have_text("Not processed")
+
+
+def test_a_cohort_answer_has_its_denominator_table_and_links(visit):
+    page = visit("ask")
+    answer = ask(page, "top 2 cases by hook time")
+    expect(fact(answer, "About")).to_have_text("3 cases (labels)")
+    answer.get_by_text("Table of 2 rows").click()
+    assert downloaded_rows(page) == [["video", "source", "value"], ["A2", "labels", "10.0"], ["A1", "labels", "6.0"]]
+    answer.locator(".intervals a", has_text="A10").click()
+    expect_time(page, 4)
+    expect(page.get_by_label("Video")).to_have_value("A10")
+
+
+def test_every_suggestion_is_understood(visit, operations):
+    page, offered = visit("ask?at=3"), []
+    for scope, telltale in (("Cohort", "IQR"), ("This operation", "Calot"), ("This frame", "present")):
+        press(page, scope)
+        expect(page.locator(".suggestions")).to_contain_text(re.compile(telltale))
+        offered += page.locator(".suggestion").all_inner_texts()
+    assert len(offered) > 15
+    assert [text for text in offered if not operations.ask(text, "A1", 3, "template").template] == []
