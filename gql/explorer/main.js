@@ -1,6 +1,7 @@
 // Shows the view that the address names. A view is `render(parameters, signal)`; the signal ends it.
 
 import { readAddress } from "./core/address.js";
+import { Problem } from "./core/problem.js";
 import { createRegion, emptyState } from "./parts/states.js";
 import { offerToForgetToken } from "./parts/token-dialog.js";
 
@@ -19,7 +20,11 @@ function route(event) {
   scrollTo(0, 0);
   page.load(async (signal) => {
     if (!openTab) return emptyState("There is no such page", "Choose a view above.");
-    const { render } = await import(`./${view}/view.js`);
+    const { render } = await import(`./${view}/view.js`).catch((cause) => {
+      throw new Problem("This view did not load. The server has stopped or was upgraded, so reload the page.", {
+        cause,
+      });
+    });
     return render(parameters, signal);
   });
 }

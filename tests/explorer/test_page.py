@@ -1,6 +1,7 @@
 """What holds for every view."""
 
 import os
+import re
 from urllib.parse import quote, urlencode
 
 import httpx
@@ -25,13 +26,13 @@ VIEWS = {
 
 
 def test_the_page_may_load_and_call_nothing_but_its_server(url):
-    for path in ("/", "/explorer/main.js"):
-        policy = dict(
-            part.split(" ", 1) for part in httpx.get(url + path).headers["content-security-policy"].split("; ")
-        )
-        assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
-        assert set(policy.values()) == {"'none'", "'self'", "'script'"}
-    assert httpx.get(f"{url}/explorer/%2e%2e/app.py").status_code == 404
+    page = httpx.get(url)
+    policy = dict(part.split(" ", 1) for part in page.headers["content-security-policy"].split("; "))
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'", "'script'"}
+    folder = re.search(r"explorer/\w+", page.text)[0]
+    paths = (f"{folder}/main.js", f"{folder}/%2e%2e/app.py", "explorer/older/main.js")
+    assert [httpx.get(f"{url}/{path}").status_code for path in paths] == [200, 404, 404]
 
 
 def test_no_view_is_wider_than_a_phone(visit, url):

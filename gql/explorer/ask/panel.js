@@ -139,5 +139,11 @@ export function createAskPanel({
     result.element,
     offered,
   );
-  return { element, suggest, focus: () => input.focus(), restore: () => question && ask(question, true) };
+  return {
+    element,
+    suggest,
+    holdSuggestions: () => current === "frame" && clearTimeout(timer),
+    focus: () => input.focus(),
+    restore: () => question && ask(question, true),
+  };
 }

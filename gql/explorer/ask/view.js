@@ -56,7 +56,7 @@ export async function render(parameters, signal) {
 /** The frame that the answer is about, with its evidence lit up. */
 async function evidencePicture({ time, source, evidence }, video, signal) {
   if (time === null || !source || !(video.hasMedia || evidence.objects.some((item) => item.box))) return null;
-  const moment = await createMoments(video, source, signal)(time);
+  const moment = await createMoments(video, { source }, signal)(time);
   const stage = createStage(signal, () => light(stage.element, evidence));
   stage.show(moment, sceneOf(moment.frame, 0));
   return stage.element;

@@ -1,4 +1,4 @@
-import { fetchOwnFile, graphql } from "../core/api.js";
+import { fetchJson, graphql } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
 import { segmented } from "../parts/controls.js";
@@ -17,7 +17,7 @@ export const cypher = {
   valuesName: "Parameters",
   hint: "Read-only",
   runsFromAddress: true,
-  examples: (signal) => fetchOwnFile("console/cookbook.json", signal),
+  examples: (signal) => fetchJson(new URL("cookbook.json", import.meta.url), signal),
 
   async run(query, parameters, signal) {
     const { columns, rows, truncated, csv } = (await graphql(CYPHER, { query, parameters }, signal)).cypher;

@@ -1,14 +1,14 @@
-// The only file that talks to the server.
+// The only file that talks to the server. Addresses are relative, so a proxy may serve the page under a prefix.
 
 import { askForToken } from "../parts/token-dialog.js";
 import { Outage, Problem } from "./problem.js";
 import { authorization, storedToken } from "./token.js";
 
-async function send(path, options) {
+async function send(address, options) {
   for (;;) {
     const token = storedToken();
     const headers = { ...options.headers, ...authorization(token) };
-    const response = await fetch(`.${path}`, { ...options, headers }).catch(() => {
+    const response = await fetch(address, { ...options, headers }).catch(() => {
       options.signal?.throwIfAborted();
       throw new Outage("The server does not answer. Is `graphkb serve` still running?");
     });
@@ -32,7 +32,7 @@ function problemIn(reply) {
 export async function post(query, variables, signal) {
   const body = JSON.stringify({ query, variables });
   return readReply(
-    await send("/graphql", { method: "POST", headers: { "Content-Type": "application/json" }, body, signal }),
+    await send("graphql", { method: "POST", headers: { "Content-Type": "application/json" }, body, signal }),
   );
 }
 
@@ -54,11 +54,11 @@ export async function* pages(query, variables, signal) {
 
 /** Fetched by hand, since an <img> cannot send the token. */
 export async function fetchPicture(video, time, width, signal) {
-  const response = await send(`/picture?${new URLSearchParams({ video, time: time.toFixed(6), width })}`, { signal });
+  const response = await send(`picture?${new URLSearchParams({ video, time: time.toFixed(6), width })}`, { signal });
   if (!response.ok) throw problemIn(await readReply(response));
   return createImageBitmap(await response.blob());
 }
 
-export async function fetchOwnFile(path, signal) {
-  return readReply(await send(`/explorer/${path}`, { signal }));
+export async function fetchJson(address, signal) {
+  return readReply(await send(address, { signal }));
 }

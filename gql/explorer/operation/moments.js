@@ -2,7 +2,6 @@
 // are never drawn on another frame's picture.
 
 import { fetchPicture, graphql } from "../core/api.js";
-import { Problem } from "../core/problem.js";
 
 const FRAME = `query($video: ID!, $time: Float!, $source: String) {
   frame(video: $video, time: $time, source: $source) {
@@ -15,9 +14,11 @@ const FRAME = `query($video: ID!, $time: Float!, $source: String) {
 const KEPT_FRAMES = 300;
 const KEPT_PICTURES = 24;
 const PICTURE_WIDTH = 1280;
+const WITHHELD = { missing: "The picture is withheld." };
 export const INSTANT = 1e-4; // shorter than any frame, and longer than the rounding of stored times
 
-export function createMoments(video, source, signal) {
+export function createMoments(video, { source, spans = [] } = {}, signal) {
+  let isEven = true;
   const frames = [];
   const pictures = new Map();
 
@@ -31,26 +32,40 @@ export function createMoments(video, source, signal) {
     return frames[0];
   }
 
-  async function pictureAt(time) {
-    const picture = pictures.get(time) ?? (await fetchPicture(video.id, time, PICTURE_WIDTH, signal));
+  /** Gives {picture}, or {missing} with the reason. */
+  function pictureAt(time) {
+    if (video.outOfBody?.some(({ start, end }) => start <= time && time < end)) return WITHHELD;
+    const request = pictures.get(time) ?? fetchPicture(video.id, time, PICTURE_WIDTH, signal);
     pictures.delete(time);
-    pictures.set(time, picture);
+    pictures.set(time, request);
     if (pictures.size > KEPT_PICTURES) pictures.delete(pictures.keys().next().value);
-    return picture;
+    return request.then(
+      (picture) => ({ picture }),
+      (error) => {
+        pictures.delete(time);
+        return { missing: error.message };
+      },
+    );
+  }
+
+  /** Where the frame for a time would start, if frames go on as evenly as the last one. */
+  function likelyStart(time) {
+    const [{ time: start, duration }] = frames;
+    return Number((start + duration * Math.floor((time - start) / duration + INSTANT / 10)).toFixed(6));
   }
 
   /** The frame that stands for a time, with its own picture or, if `between`, the picture of that very time. */
   return async function load(time, between = false) {
+    // Decoding is the slow part, so it starts before the frame's exact time is known.
+    const isInRun = spans.some(({ start, end }) => start <= time && time < end);
+    const guess = video.hasMedia && isEven && isInRun && frames.length && !between ? likelyStart(time) : null;
+    const early = guess !== null && pictureAt(guess);
     const frame = await frameAt(time);
+    if (early && guess !== frame?.time) isEven = false;
     const moment = { time: frame && !between ? frame.time : time, source, frame };
     if (!video.hasMedia) return moment;
-    if (frame?.hidden === "OUT_OF_BODY") return { ...moment, missing: "The picture is withheld." };
-    try {
-      return { ...moment, picture: await pictureAt(moment.time) };
-    } catch (error) {
-      if (!(error instanceof Problem)) throw error;
-      return { ...moment, missing: error.message };
-    }
+    if (frame?.hidden === "OUT_OF_BODY") return { ...moment, ...WITHHELD };
+    return { ...moment, ...(await (guess === moment.time ? early : pictureAt(moment.time))) };
   };
 }
 

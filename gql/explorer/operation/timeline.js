@@ -134,7 +134,8 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
       time = seconds;
       if (hasLeftView && !sheet.matches(":active")) look(seconds - view.seconds / 4, view.seconds);
       const phase = video.phases.find(({ start, end }) => start <= time && time < end);
-      phaseNow.textContent = phase ? phaseName(phase.name) : "";
+      const name = phase ? phaseName(phase.name) : "";
+      if (name !== phaseNow.textContent) phaseNow.textContent = name;
       drawPlayhead();
     },
   };

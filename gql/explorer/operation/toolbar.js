@@ -13,32 +13,30 @@ export function createToolbar({ video, state, signal, onSource, onScore, address
   const facts = Object.entries(video.metadata).map(([name, value]) =>
     h("li", h("span.muted", words(name)), ` ${value}`),
   );
+  const picker = videoPicker(video);
   const element = h(
     "div.toolbar",
-    videoPicker(video, signal),
+    h("h1.picker", picker),
     h("ul.metadata", { "aria-label": "Case metadata" }, facts),
     video.runs.length > 0 && [score, sources.element],
     copyLinkButton(address),
     keysButton(),
   );
-  return { element, showSource: sources.choose };
+  return { element, showSource: sources.choose, listVideos: () => listVideos(picker, signal) };
 }
 
-function videoPicker(video, signal) {
-  const picker = (ids) =>
-    select(
-      ids.map((id) => [id, id]),
-      video.id,
-      (id) => (location.hash = link("operation", { video: id })),
-      "Video",
-    );
-  const element = h("h1.picker", picker([video.id]));
-  // The list can wait, and without it the Library still leads to the other videos.
-  allVideos("", signal).then(
-    (videos) => fill(element, picker(videos.map(({ id }) => id))),
-    () => {},
-  );
-  return element;
+function videoPicker(video) {
+  return select([[video.id, video.id]], video.id, (id) => (location.hash = link("operation", { video: id })), "Video");
+}
+
+async function listVideos(picker, signal) {
+  const videos = await allVideos("", signal).catch(() => null); // without it, the Library still leads to the others
+  const chosen = picker.value;
+  if (videos)
+    fill(
+      picker,
+      videos.map(({ id }) => h("option", { value: id }, id)),
+    ).value = chosen;
 }
 
 function copyLinkButton(address) {

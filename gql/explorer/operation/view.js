@@ -117,7 +117,8 @@ function operation(video, phaseNames, parameters, signal) {
     timeline.showTime(time);
     showEvidence();
     remember({});
-    if (!isPlaying && !isWaiting) panel.suggest(Boolean(moment?.frame));
+    if (isPlaying || isWaiting) panel.holdSuggestions();
+    else panel.suggest(Boolean(moment?.frame));
   }
 
   /** Objects are numbered within a frame of a run, so they light up only there. */
@@ -145,12 +146,12 @@ function operation(video, phaseNames, parameters, signal) {
     showPlayer();
   }
 
-  function openRun(source, time) {
+  async function openRun(source, time) {
     [run, state.source] = [runOf(source), source];
     toolbar.showSource(source);
     element.classList.toggle("no-picture", !video.hasMedia && !run?.covers.includes("boxes"));
-    player.open(createMoments(video, source, signal), run?.spans ?? [], time);
-    if (run) loadLanes();
+    player.open(createMoments(video, run, signal), run?.spans ?? [], time);
+    if (run) await loadLanes();
   }
 
   async function loadLanes() {
@@ -180,7 +181,7 @@ function operation(video, phaseNames, parameters, signal) {
   );
   listenToKeys({ player, transport, timeline, panel, duration: video.duration }, signal);
   showAnswer(null);
-  openRun(state.source, numberFrom(parameters, "t", run?.spans[0]?.start ?? 0));
+  openRun(state.source, numberFrom(parameters, "t", run?.spans[0]?.start ?? 0)).then(toolbar.listVideos);
   panel.restore();
   return element;
 }

@@ -5,6 +5,7 @@ import { h, percent } from "../core/dom.js";
 import { countStep, ticks, timeStep } from "../core/scales.js";
 
 const MOST_BARS = 40;
+const CROWD = 30; // more dots than this are drawn small and faint, so that the box shows
 const TICKS = 6;
 const GOLDEN = 0.618; // spreads the dots evenly, and the same way each time
 
@@ -25,13 +26,19 @@ export function chart(groups, { format, isTime, title }) {
     const dots = valued(group).map((item, i) => {
       const name = `${item.video}: ${format(item.value)}`;
       const style = { left: at(item.value), top: percent(0.2 + 0.6 * ((0.5 + i * GOLDEN) % 1)) };
-      return h("a.dot", { href: caseLink(item), title: name, "aria-label": name, style });
+      return h("a.dot", {
+        class: group.cases.length > CROWD && "crowded",
+        href: caseLink(item),
+        title: name,
+        "aria-label": name,
+        style,
+      });
     });
     const box = group.median !== null && [
       h("span.quartiles", { style: { left: at(group.q1), width: at(group.q3 - group.q1) } }),
       h("span.median", { style: { left: at(group.median) } }),
     ];
-    return row([group.label, h("span.muted", `n = ${dots.length}`)], box, dots);
+    return row([group.label, h("span.muted", `n = ${dots.length}`)], dots, box);
   }
 
   function caseRow(item) {
