@@ -15,14 +15,17 @@ PATIENCE_MS = 90_000  # only ever waited out by a failing test
 
 @pytest.fixture(scope="module")
 def browser():
-    """Not for the whole session, since Playwright keeps an event loop running in this thread."""
+    """One profile, whose cache its tests share. Not for the whole session: Playwright runs a loop in this thread."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         # Playwright itself turns off background networking, updates and sync.
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        launched = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield launched.new_context(
+            viewport={"width": 1440, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+        )
 
 
 @pytest.fixture(scope="module")
@@ -35,17 +38,18 @@ def visit(browser, url):
     """Opens a view. `failures` are the texts of the failed requests that the test brings about on purpose."""
     opened = []
 
-    def open_view(address, server=url, failures=(), width=1440):
-        page, errors, requests = browser.new_page(viewport={"width": width, "height": 900}), [], []
+    def open_view(address, server=url, failures=()):
+        page, errors, requests = browser.new_page(), [], []
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error.stack))
-        page.context.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
+        page.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
         opened.append((page, server, failures, errors, requests))
         page.goto(f"{server}/#/{address}")
         return page
 
     yield open_view
+    browser.set_offline(False)
     for page, server, failures, errors, requests in opened:
         page.close()
         assert [error for error in errors if not any(failure in error for failure in failures)] == []

@@ -4,7 +4,7 @@ import pytest
 from browsing import READ_TIME, expect_in_address, expect_time, pictured_time, press
 from playwright.sync_api import expect
 
-from support import BOXES, store_run
+from support import BOXES, store_run, wait_until
 
 pytestmark = pytest.mark.usefixtures("operations")
 
@@ -69,6 +69,14 @@ def test_the_timeline_and_keys_seek_and_the_address_follows(visit):
     expect_time(page, 10)
     click_at(page, "Phase", 2.5, 10)
     expect_time(page, 7)
+    ruler = page.locator(".ruler").bounding_box()
+    page.mouse.down()
+    page.mouse.move(ruler["x"] + 0.75 * ruler["width"], ruler["y"], steps=5)
+    page.mouse.up()
+    expect_time(page, 12)
+    press(page, "Copy link")
+    copied = wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
+    assert copied.endswith("/#/operation?video=A1&t=12&source=labels&zoom=5-15")
 
 
 @pytest.mark.parametrize("is_smooth", [False, True])

@@ -36,7 +36,8 @@ def test_the_page_may_load_and_call_nothing_but_its_server(url):
 
 
 def test_no_view_is_wider_than_a_phone(visit, url):
-    page = visit("nowhere", width=380)
+    page = visit("nowhere")
+    page.set_viewport_size({"width": 380, "height": 800})
     expect(page.locator("main")).to_contain_text("no such page")
     for address, content in VIEWS.items():
         page.goto(f"{url}/#/{address}")

@@ -3,7 +3,7 @@
 import { choiceFrom, numberFrom } from "../core/address.js";
 import { graphql } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { button, form, segmented, select, submitButton } from "../parts/controls.js";
+import { form, segmented, select, submitButton, suggestionList } from "../parts/controls.js";
 import { createRegion } from "../parts/states.js";
 import { ANSWER_FIELDS, answerCard } from "./answer.js";
 import { suggestions } from "./suggestions.js";
@@ -25,12 +25,7 @@ const SETTLING_MS = 300; // stepping through frames should not ask for suggestio
 
 /** A question as the address holds it. `at` is the time that it was asked about. */
 export function questionFrom(parameters) {
-  const among = (name, choices) =>
-    choiceFrom(
-      parameters,
-      name,
-      choices.map(([key]) => key),
-    );
+  const among = (name, choices) => choiceFrom(parameters, name, [...new Map(choices).keys()]);
   const q = parameters.get("q");
   return q
     ? { q, about: among("about", SCOPES), engine: among("engine", ENGINES), at: numberFrom(parameters, "at", null) }
@@ -39,8 +34,8 @@ export function questionFrom(parameters) {
 
 /**
  * `about()` gives the {video, time, source} on screen, and `onAsk` gets each question, or null when it is dismissed.
- * With `here`, links into that video call `here.visit` and do
- * not leave the page. `illustrate(answer, signal)` may add a picture, and `context` goes under the scopes.
+ * With `here`, links into that video call `here.visit` and do not leave the page. `illustrate(answer, signal)` may add
+ * a picture, and `context` goes beside the scopes.
  */
 export function createAskPanel({
   question,
@@ -63,7 +58,9 @@ export function createAskPanel({
   });
   const engine = select(ENGINES, question?.engine ?? "auto", null, "Engine");
   const [result, offered] = [createRegion(signal), h("div.suggestions")];
-  let [current, hasFrame, timer, suggesting] = [question?.about ?? scope, true, null, null];
+  let current = question?.about ?? scope;
+  let hasFrame = true;
+  let timer, suggesting, listed;
   const scopes = segmented("About", SCOPES, current, (chosen) => {
     current = chosen;
     onScope?.(chosen);
@@ -110,14 +107,17 @@ export function createAskPanel({
   async function offer() {
     const own = (suggesting = Symbol());
     const texts = current === "frame" && !hasFrame ? [] : await suggestions(current, about(), signal);
-    if (own !== suggesting) return;
-    const items = texts.map((text) =>
-      h(
-        "li",
-        button(text, () => choose(text), "suggestion"),
-      ),
+    if (own !== suggesting || texts.join() === listed) return;
+    listed = texts.join();
+    fill(
+      offered,
+      texts.length > 0 &&
+        suggestionList(
+          "Try",
+          texts.map((title) => ({ title })),
+          ({ title }) => choose(title),
+        ),
     );
-    fill(offered, texts.length > 0 && [h("h3", "Try"), h("ul", items)]);
   }
 
   function suggest(isFrameThere = hasFrame) {

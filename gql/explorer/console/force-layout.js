@@ -2,8 +2,9 @@
 
 const ROUNDS = 250;
 const EDGE_LENGTH = 120;
+const REACH = 2 * EDGE_LENGTH; // farther nodes do not repel, or unconnected ones would fly off
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
-const [PULL_X, PULL_Y] = [0.25, 0.7]; // towards the middle; more from above and below, since screens are wide
+const [PULL_X, PULL_Y] = [0.12, 0.35]; // towards the middle; more from above and below, since screens are wide
 
 /** Sets each node's x and y. An edge has its two nodes as `from` and `to`. */
 export function layOut(nodes, edges) {
@@ -22,13 +23,15 @@ export function layOut(nodes, edges) {
   }
 }
 
-/** Fruchterman and Reingold's forces: every node repels, and neighbours attract. */
+/** Fruchterman and Reingold's forces: near nodes repel, and neighbours attract. */
 function move(node, nodes, neighbours, longestMove) {
   let [x, y] = [-PULL_X * node.x, -PULL_Y * node.y];
   for (const other of nodes) {
     const [dx, dy] = [node.x - other.x, node.y - other.y];
     const squared = dx * dx + dy * dy || 1;
-    const push = EDGE_LENGTH ** 2 / squared - (neighbours.has(other) ? Math.sqrt(squared) / EDGE_LENGTH : 0);
+    const push =
+      (squared < REACH ** 2 ? EDGE_LENGTH ** 2 / squared : 0) -
+      (neighbours.has(other) ? Math.sqrt(squared) / EDGE_LENGTH : 0);
     x += dx * push;
     y += dy * push;
   }

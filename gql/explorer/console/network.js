@@ -9,8 +9,9 @@ import { allowPanAndZoom, whenDragged } from "./dragging.js";
 import { layOut } from "./force-layout.js";
 
 const MOST_NODES = 150;
+const MOST_TYPES = 3; // named on one arrow
 const [RADIUS, BEND, FONT_SIZE, MOST_STRETCH] = [13, 28, 12, 4];
-const MARGIN = { x: 90, y: 44 };
+const MARGIN = { x: 90, y: 50 };
 const LABEL_PLACE = 0.35; // along an edge: long edges tend to cross at their middles
 const SMALLEST_VIEW = { width: 760, height: 440 }; // so that a small graph is not blown up
 const KINDS = new Map([
@@ -83,9 +84,10 @@ export function network(graph) {
 
 function caption({ labels, properties }) {
   const { name, key, source, time, id } = properties;
+  if (name !== undefined) return words(String(name));
   if (labels[0] === "Video") return String(id);
-  const detail = name ?? key?.toString().replaceAll(",", " ") ?? source ?? (time === undefined ? "" : `${time} s`);
-  return words(name === undefined ? `${labels[0] ?? ""} ${detail}` : String(name)).trim();
+  const detail = key?.toString().replaceAll(",", " ") ?? source ?? (time === undefined ? "" : `${time} s`);
+  return words(`${labels[0] ?? ""} ${detail}`).trim();
 }
 
 /** A tight graph is spread out, which makes room for its edges' names. Gives the viewBox that then holds it. */
@@ -110,25 +112,31 @@ function linksOf(edges) {
     const pair = `${start} ${end}`;
     pairs.set(pair, { from, to, types: [...(pairs.get(pair)?.types ?? []), type], reverse: `${end} ${start}` });
   }
-  return [...pairs.values()].map(({ from, to, types, reverse }) => {
-    const [line, head, label] = [
-      svg("path.line"),
-      svg("path.head", { d: "M0 0l-8 -4v8z" }),
-      svg("text", types.join(", ")),
-    ];
-    function place() {
-      const [length, heading] = [Math.hypot(to.x - from.x, to.y - from.y), Math.atan2(to.y - from.y, to.x - from.x)];
-      const bend = pairs.has(reverse) ? BEND : 0;
-      element.setAttribute("transform", `translate(${from.x} ${from.y}) rotate(${(heading * 180) / Math.PI})`);
-      line.setAttribute("d", `M${RADIUS} 0Q${length / 2} ${bend} ${length - RADIUS - 4} 0`);
-      head.setAttribute("transform", `translate(${length - RADIUS - 1} 0)`);
-      label.setAttribute(
-        "transform",
-        `translate(${length * LABEL_PLACE} ${bend / 2}) rotate(${to.x < from.x ? 180 : 0})`,
-      );
+  return [...pairs.values()].map(({ from, to, types, reverse }) => drawLink(from, to, types, pairs.has(reverse)));
+}
+
+function drawLink(from, to, types, isBent) {
+  const names = types.length > MOST_TYPES ? `${types.length} types` : types.join(", ");
+  const [line, head, label] = [svg("path.line"), svg("path.head", { d: "M0 0l-8 -4v8z" }), svg("text", names)];
+  const element = svg("g.link", svg("title", types.join(", ")), line, from !== to && head, label);
+
+  function place() {
+    const [length, heading] = [Math.hypot(to.x - from.x, to.y - from.y), Math.atan2(to.y - from.y, to.x - from.x)];
+    element.setAttribute("transform", `translate(${from.x} ${from.y}) rotate(${(heading * 180) / Math.PI})`);
+    if (from === to) {
+      line.setAttribute("d", `M-6 ${-RADIUS}a10 10 0 1 1 12 0`);
+      label.setAttribute("y", -RADIUS - 25);
+      return;
     }
-    const element = svg("g.link", line, head, label);
-    place();
-    return { from, to, element, place };
-  });
+    const bend = isBent ? BEND : 0;
+    line.setAttribute("d", `M${RADIUS} 0Q${length / 2} ${bend} ${length - RADIUS - 4} 0`);
+    head.setAttribute("transform", `translate(${length - RADIUS - 1} 0)`);
+    label.setAttribute(
+      "transform",
+      `translate(${length * LABEL_PLACE} ${bend / 2}) rotate(${to.x < from.x ? 180 : 0})`,
+    );
+  }
+
+  place();
+  return { from, to, element, place };
 }

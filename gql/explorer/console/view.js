@@ -4,7 +4,7 @@ import { choiceFrom, link, pushAddress, updateAddress } from "../core/address.js
 import { graphql } from "../core/api.js";
 import { allVideos } from "../core/catalogue.js";
 import { h } from "../core/dom.js";
-import { button, segmented } from "../parts/controls.js";
+import { segmented, suggestionList } from "../parts/controls.js";
 import { createRegion, emptyState } from "../parts/states.js";
 import { cypher } from "./cypher.js";
 import { createEditor, parseValues } from "./editor.js";
@@ -52,13 +52,10 @@ export async function render(parameters, signal) {
     run();
   }
 
-  function exampleItem({ title, query }) {
-    function choose() {
-      editor.set(query, valuesFor(query));
-      submit();
-      editor.element.scrollIntoView({ block: "nearest" });
-    }
-    return h("li", button(title, choose, "suggestion"));
+  function runExample({ query }) {
+    editor.set(query, valuesFor(query));
+    submit();
+    editor.element.scrollIntoView({ block: "nearest" });
   }
 
   const languages = Object.entries(CONSOLES).map(([key, item]) => [key, item.language]);
@@ -66,7 +63,7 @@ export async function render(parameters, signal) {
     drafts.set(language, link("console", { language, ...editor.read() }));
     if (other !== language) location.hash = drafts.get(other) ?? link("console", { language: other });
   });
-  const examples = sections.map((section) => [h("h3", section.title), h("ul", section.examples.map(exampleItem))]);
+  const examples = sections.map((section) => suggestionList(section.title, section.examples, runExample));
   if (parameters.has("run") && chosen.runsFromAddress) run();
   results.element.classList.add("results");
   return h(

@@ -21,7 +21,10 @@ export function createJobs(signal, onStored) {
   const [outage, refusal] = [h("div"), h("div")];
   const details = h("details.panel", { hidden: true }, h("summary", "Jobs", counts), list, cut);
   const element = h("section.jobs", { "aria-label": "Jobs" }, outage, refusal, details);
-  let [rows, stored, wasBusy, timer, latest] = [new Map(), null, false, null, null];
+  let rows = new Map();
+  let stored = null;
+  let wasBusy = false;
+  let timer, latest;
   signal.addEventListener("abort", () => clearTimeout(timer));
 
   async function refresh() {

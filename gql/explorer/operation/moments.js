@@ -1,5 +1,5 @@
-// A moment is all that is shown for one time: {time, source, frame, picture, missing}. It is loaded whole, so that boxes
-// are never drawn on another frame's picture.
+// A moment is all that is shown for one time: {time, source, frame, picture, missing}. It is loaded whole, so that
+// boxes are never drawn on another frame's picture.
 
 import { fetchPicture, graphql } from "../core/api.js";
 
@@ -48,17 +48,19 @@ export function createMoments(video, { source, spans = [] } = {}, signal) {
     );
   }
 
-  /** Where the frame for a time would start, if frames go on as evenly as the last one. */
+  /** Where the frame for a time would start, if frames are evenly spaced. Null if there is no telling. */
   function likelyStart(time) {
-    const [{ time: start, duration }] = frames;
-    return Number((start + duration * Math.floor((time - start) / duration + INSTANT / 10)).toFixed(6));
+    const span = spans.find(({ start, end }) => start <= time && time < end);
+    const whole = frames.find(({ end }) => end < video.duration - INSTANT); // the last frame may be shorter
+    if (!isEven || !span || !whole) return null;
+    const steps = Math.floor((time - span.start + INSTANT / 10) / whole.duration);
+    return Number((span.start + steps * whole.duration).toFixed(6));
   }
 
   /** The frame that stands for a time, with its own picture or, if `between`, the picture of that very time. */
   return async function load(time, between = false) {
     // Decoding is the slow part, so it starts before the frame's exact time is known.
-    const isInRun = spans.some(({ start, end }) => start <= time && time < end);
-    const guess = video.hasMedia && isEven && isInRun && frames.length && !between ? likelyStart(time) : null;
+    const guess = video.hasMedia && !between ? likelyStart(time) : null;
     const early = guess !== null && pictureAt(guess);
     const frame = await frameAt(time);
     if (early && guess !== frame?.time) isEven = false;

@@ -25,7 +25,7 @@ export function sceneGraph(scene, roomWidth, roomHeight) {
   const places = new Map();
   columns.forEach((column, side) => {
     const longest = Math.max(...column.map((item) => textWidth(words(item.name), NAME_SIZE)));
-    const length = clamp(longest + 22, Math.max(92, 0.22 * width), 0.42 * width);
+    const length = clamp(longest + 22, Math.max(92, 0.22 * width), 0.46 * width);
     const row = Math.min(WIDEST_ROW, (height - MARGIN) / column.length);
     const left = side ? width - MARGIN - length : MARGIN;
     column.forEach((item, i) => {

@@ -101,7 +101,7 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
       laneOfRow.set(row, lane);
       return row;
     });
-    const none = run.covers.includes(fact) ? "none" : "not recorded by this source";
+    const none = run.covers.includes(fact) ? "none" : "not recorded";
     const summary = h("summary", title, h("span.muted", rows.length ? String(rows.length) : none));
     const ontoggle = ({ target }) => (target.open ? closedGroups.delete(title) : closedGroups.add(title));
     return h("details", { open: !closedGroups.has(title), ontoggle }, summary, rows);

@@ -61,6 +61,13 @@ export function segmented(label, choices, value, onchange) {
   return { element, choose };
 }
 
+/** A heading, and a button for each item's `title`. */
+export function suggestionList(heading, items, onChoose) {
+  const choice = (item) => button(item.title, () => onChoose(item), "suggestion");
+  const rows = items.map((item) => h("li", choice(item)));
+  return [h("h3", heading), h("ul", rows)];
+}
+
 export function scoreSlider(value, oninput) {
   const output = h("output", value.toFixed(2));
   const input = h("input", { type: "range", min: 0, max: 1, step: 0.05, value, "aria-label": "Minimum score" });
