@@ -31,7 +31,7 @@ def train_vqa(
     ] = None,
     official: Official = None,
     most_frames: Frames = 300,
-    wordings: Annotated[int, Option(min=100, help="How many questions to train on.")] = 120_000,
+    wordings: Annotated[int, Option(min=100, help="How many questions to train on.")] = 100_000,
     epochs: Annotated[int, Option(min=1)] = 4,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:

@@ -12,14 +12,19 @@ from torch import Tensor, nn
 log = logging.getLogger(__name__)
 BATCH = 48  # wordings, each with its graphs
 _SORTED_BATCHES = 40
+_RATE = 2e-3
 
 
 def fit(
-    network: nn.Module, loss: Callable[[list[int]], Tensor], lengths: Sequence[int], epochs: int, rate: float
+    network: nn.Module,
+    loss: Callable[[list[int]], Tensor],
+    lengths: Sequence[int],
+    epochs: int,
+    save: Callable[[], None],
 ) -> None:
     """loss gives the terms for some of the wordings, whose lengths are given."""
     steps = epochs * math.ceil(len(lengths) / BATCH)
-    optimiser = torch.optim.AdamW(network.parameters(), rate, (0.9, 0.98), weight_decay=0.03, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, (0.9, 0.98), weight_decay=0.03, fused=True)
     rates = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 100, 1, 1.6 * (1 - step / steps))
     )
@@ -37,6 +42,7 @@ def fit(
             means = " ".join(f"{term:.4f}" for term in torch.stack(recent).mean(0).view(-1))
             log.info("step %d of %d, %.0f s; loss: %s", step, steps, time.monotonic() - started, means)
             recent.clear()
+            save()
     network.eval()
 
 

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,11 +71,11 @@ def train(
         log.info("Training %s.", name)
         torch.manual_seed(recipe.seed)
         own = card.model_copy(update={"network": name}, deep=True)
-        network = (
-            _gnn(own, encoder, lessons, recipe) if name == "gnn" else _baseline(own, lessons, sources, recipe, regions)
-        )
         paths.append(output / f"{name}.safetensors")
-        checkpoint.save(network, own, paths[-1])
+        if name == "gnn":
+            _gnn(own, encoder, lessons, recipe, paths[-1])
+        else:
+            _baseline(own, lessons, sources, recipe, regions, paths[-1])
     return paths
 
 
@@ -96,17 +97,18 @@ def calibrate(engine: GnnEngine) -> None:
         engine.card.calibration[kind] = (round(float(fitted.coef_[0, 0]), 3), round(float(fitted.intercept_[0]), 3))
 
 
-def _gnn(card: VqaCard, encoder: TextEncoder, lessons: list[Lesson], recipe: Recipe) -> QuestionGNN:
+def _gnn(card: VqaCard, encoder: TextEncoder, lessons: list[Lesson], recipe: Recipe, path: Path) -> None:
     card.routes = sorted({lesson.route for lesson in lessons})
     network = QuestionGNN(card)
-    fit(network, GnnLoss(network, encoder, lessons), [len(each.spoken.units) for each in lessons], recipe.epochs, 2e-3)
+    save = partial(checkpoint.save, network, card, path)
+    fit(network, GnnLoss(network, encoder, lessons), [len(each.spoken.units) for each in lessons], recipe.epochs, save)
     calibrate(GnnEngine(network, encoder))
-    return network
+    save()
 
 
 def _baseline(
-    card: VqaCard, lessons: list[Lesson], sources: Sequence[Source], recipe: Recipe, regions: Regions
-) -> baseline.SsgVqaNet:
+    card: VqaCard, lessons: list[Lesson], sources: Sequence[Source], recipe: Recipe, regions: Regions, path: Path
+) -> None:
     """It has no way to decline or to match a template, so it learns from the frame questions that have answers."""
     answered = [
         (each.spoken.units, [(g, answer_key(t.answer)) for g, t in each.frames if t.answer is not None])
@@ -132,5 +134,10 @@ def _baseline(
         inputs, truths = zip(*(row for i in chosen for row in groups[i]), strict=True)
         return functional.cross_entropy(network(baseline.Inputs.batch(inputs)), torch.tensor(truths))
 
-    fit(network, loss, [len(group[0][0].tokens) for group in groups], recipe.epochs, 2e-3)
-    return network
+    fit(
+        network,
+        loss,
+        [len(group[0][0].tokens) for group in groups],
+        recipe.epochs,
+        partial(checkpoint.save, network, card, path),
+    )

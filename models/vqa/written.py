@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphkb.analysis.activity import Activity
+from graphkb.models.vqa.lessons import MATCHED_AT_A_FRAME
 from graphkb.models.vqa.scoring import answer_key
 from graphkb.qa import matching, pointing
 from graphkb.qa.answer import NoAnswer
@@ -49,7 +50,7 @@ def try_written(engine: Engine, rows: Sequence[dict[str, Any]], graphs: Sequence
         (reading,) = engine.read([row["question"]], scope == "frame" or position % 2 == 0, lexicon)
         slots = template.fill(row["slots"], lexicon) if template else {}
         cases: list[tuple[Any, Frame]] = [(template and _meaning(template, slots), chance.choice(frames))]
-        if template and scope == "frame" and template.id != "phase_now":
+        if template and scope == "frame" and template.id not in MATCHED_AT_A_FRAME:
             cases = _varied_cases(template, slots, chance.sample(frames, len(frames)))
         for expected, frame in cases:
             given, confidence = (None, 0.0) if ruled_out(row["question"]) else _reply(engine, reading, frame.graph)
