@@ -58,7 +58,7 @@ class JobQueue:
         limit: int = 2**31,
     ) -> list[Job]:
         """The newest first. before: only those with a lower number."""
-        self._fail_the_dead()
+        self.fail_the_dead()
         wanted = None if statuses is None else [status.value for status in statuses]
         rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit)
         return [_job_from(node) for (node,) in rows]
@@ -70,7 +70,7 @@ class JobQueue:
 
     def active(self, ids: Sequence[str]) -> set[str]:
         """Those of the jobs that are queued or running."""
-        self._fail_the_dead()
+        self.fail_the_dead()
         statement = "MATCH (j:Job) WHERE j.id IN $ids AND j.status IN ['queued', 'running'] RETURN collect(j.id)"
         return set(self._connection.read(statement, ids=ids)[0][0])
 
@@ -84,7 +84,7 @@ class JobQueue:
     def submit(self, requests: Sequence[tuple[str, dict[str, Any]]]) -> list[Job]:
         """Queue each video with its request. Asking again for the same video and paths uses the same job."""
         with self._turn():
-            self._fail_the_dead()
+            self.fail_the_dead()
             ids = list(dict.fromkeys(self._submit(video, request) for video, request in requests))
         jobs = {job.id: job for job in self.find(ids)}
         return [jobs[job_id] for job_id in ids if job_id in jobs]
@@ -108,7 +108,7 @@ class JobQueue:
     @contextmanager
     def claim(self, ids: Sequence[str] | None = None) -> Iterator[Claim | None]:
         """Hold the oldest waiting job, if there is one whose video nobody is working on."""
-        self._fail_the_dead()
+        self.fail_the_dead()
         for job_id in self.waiting(ids):
             with self._hold(job_id) as held:
                 if held and (claim := self._claim(job_id)):
@@ -124,6 +124,17 @@ class JobQueue:
             self._file(job_id).unlink(missing_ok=True)
             self._file(job_id).with_suffix(".lock").unlink(missing_ok=True)
         return bool(removed)
+
+    def fail_the_dead(self) -> None:
+        """End each running job whose worker is gone."""
+        for job_id, attempt, video, silence in self._connection.read(_RUNNING):
+            if self._file(job_id).exists():
+                with self._hold(job_id) as is_dead:
+                    pass
+            else:
+                is_dead = silence > 1000 * LEASE
+            if is_dead:
+                Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
 
     def _submit(self, video: str, request: dict[str, Any]) -> str:
         statement = "MATCH (j:Job {video_key: $key}) RETURN j.id, j.status ORDER BY j.number DESC"
@@ -150,16 +161,6 @@ class JobQueue:
             if request and (rows := self._connection.write(_CLAIM, id=job_id, attempt=attempt)):
                 return Claim(job_id, attempt, rows[0][0], request)
         return None
-
-    def _fail_the_dead(self) -> None:
-        for job_id, attempt, video, silence in self._connection.read(_RUNNING):
-            if self._file(job_id).exists():
-                with self._hold(job_id) as is_dead:
-                    pass
-            else:
-                is_dead = silence > 1000 * LEASE
-            if is_dead:
-                Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
 
     @contextmanager
     def _hold(self, job_id: str) -> Iterator[bool]:

@@ -38,6 +38,7 @@ class Store:
         self._video_revisions: dict[str, str] = {}
         try:
             self._prepare()
+            self.jobs.fail_the_dead()
         except BaseException:
             self.close()
             raise
