@@ -13,7 +13,7 @@ from graphkb.ingest import media as media_files
 from graphkb.ingest import pixels
 from graphkb.ingest.images import ImageFolder
 from graphkb.ingest.pixels import WHOLE, Picture
-from graphkb.ingest.settings import Order
+from graphkb.ingest.settings import WorkOrder
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.devices import readers_for
 from graphkb.models.predictor import Predictor
@@ -28,7 +28,7 @@ Progress = Callable[[str, int, int], None]  # video id, frames done, frames expe
 
 def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress) -> None:
     """Do a job. It ends in the same step in which its run appears."""
-    order = Order.from_request(claim.video, claim.request)
+    order = WorkOrder.from_request(claim.video, claim.request)
     settings, stored = order.settings, store.snapshot().find_video(order.video)
     files = [
         media_files.identify(store.media, path, settings.image_rate, settings.stills, stored) for path in order.paths
@@ -75,7 +75,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
     store.forget_unused_media([part.hash for part in stored.parts] if stored else [])
 
 
-def _check_same_operation(store: Store, stored: Video, order: Order, hashes: list[str]) -> None:
+def _check_same_operation(store: Store, stored: Video, order: WorkOrder, hashes: list[str]) -> None:
     """Under a default id, a run gives way only to the same files, or to fuller copies of them."""
     fits = len(stored.parts) <= len(hashes) and all(
         part.hash == content or media_files.completes(store.media, path, part.hash)

@@ -41,7 +41,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkOrder:
     """One operation to ingest."""
 
     video: str
@@ -54,7 +54,7 @@ class Order:
         return {"paths": paths, "settings": asdict(self.settings), "may_replace": self.may_replace}
 
     @classmethod
-    def from_request(cls, video: str, request: dict[str, Any]) -> "Order":
+    def from_request(cls, video: str, request: dict[str, Any]) -> "WorkOrder":
         return cls(video, list(map(Path, request["paths"])), Settings(**request["settings"]), request["may_replace"])
 
 

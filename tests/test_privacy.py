@@ -66,11 +66,15 @@ def test_no_fact_survives_in_out_of_body_time_whichever_came_first(kb, halves, r
     assert (count(kb, "Run"), count(kb, "Instrument")) == (2, 2 * (12 - len(outside)))
 
 
-def test_a_run_written_meanwhile_cannot_bring_objects_back(kb, tmp_path):
+def test_a_change_made_meanwhile_uncovers_nothing(kb, tmp_path):
     with pytest.raises(StoreError, match="out-of-body time of v"), kb.store.update() as update:
         update.add_run(Run("v", "model", list(ALL_FACTS), []), [scene(0, "hook")])
         hide(kb, tmp_path, "video,start,end\nv,0,5")
     assert count(kb, "Instrument") == 0
+    with kb.store.update() as update:
+        update.set_out_of_body("v", [(10, 11)])
+        hide(kb, tmp_path, "video,start,end\nv,7,8")
+    assert kb.videos()[0].out_of_body == [(0, 5), (7, 8), (10, 11)]
 
 
 def test_no_route_serves_an_out_of_body_picture(kb, url, tmp_path):

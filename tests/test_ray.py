@@ -29,6 +29,7 @@ def cluster():
             "GRAPHKB_CACHE": str(paths.cache()),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "",  # or the head reports that reporting is off
+            "RAY_worker_niceness": "0",  # or its workers starve on a busy machine
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # take the loopback address, without looking for another
         }
         command = [sys.executable, "-P", ROOT / "tests/ray_nodes.py"]

@@ -24,6 +24,7 @@ from graphkb.store.snapshot import Snapshot
 _CHANGED_MEANWHILE = "Another command changed the runs or the out-of-body time of {} meanwhile. Try again."
 _VIDEO = "MATCH (v:Video {key: $key}) "
 _IS_PUBLISHED = f"{TAKE_TURNS} MATCH (r:Run {{id: $run, state: 'finished'}}) RETURN true"
+_OUT_OF_BODY = _VIDEO + "RETURN coalesce(v.out_of_body, [])"
 _TOUCH_VIDEOS = """
 UNWIND $videos AS video
 MERGE (v:Video {key: video.key}) ON CREATE SET v.id = video.id, v.duration = 0.0
@@ -81,6 +82,7 @@ class _Change:
     metadata: dict[str, MetadataValue] = field(default_factory=dict)
     media: tuple[list[Part], float] | None = None
     out_of_body: list[Interval] | None = None
+    replaces_out_of_body: bool = False
 
 
 class Update:
@@ -120,6 +122,7 @@ class Update:
         """Adds to the time that is stored already, unless replacing. Every run's frames in it are emptied."""
         change = self._change(video)
         change.out_of_body = intervals.union([*times, *([] if replacing else self._out_of_body(change))])
+        change.replaces_out_of_body = replacing
         self.counts["out-of-body intervals"] += len(times)
 
     def __enter__(self) -> "Update":
@@ -158,8 +161,8 @@ class Update:
     def _out_of_body(self, change: _Change) -> list[Interval]:
         if change.out_of_body is not None:
             return change.out_of_body
-        stored = self._connection.read(_VIDEO + "RETURN v.out_of_body", key=video_key(change.id))
-        return catalogue.paired(stored[0][0] or []) if stored else []
+        stored = self._connection.read(_OUT_OF_BODY, key=video_key(change.id))
+        return catalogue.paired(stored[0][0]) if stored else []
 
     def _empty_stored_runs(self) -> None:
         """Runs never change, so one with objects in new out-of-body time is replaced by a copy without them."""
@@ -194,7 +197,9 @@ class Update:
                 if self._claim:
                     self._claim.check(transaction, **outcome(run))
             if change.out_of_body is not None:
-                edges = catalogue.flat(change.out_of_body)
+                ((edges,),) = transaction.run(_OUT_OF_BODY, key=key).values()  # another import may have added some
+                kept = [] if change.replaces_out_of_body else catalogue.paired(edges)
+                edges = catalogue.flat(intervals.union([*kept, *change.out_of_body]))
                 transaction.run(_VIDEO + "SET v.out_of_body = $edges", key=key, edges=edges)
             for source, phases in change.phases.items():
                 rows = [phase._asdict() for phase in phases]

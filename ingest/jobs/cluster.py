@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from graphkb.errors import GraphKBError, InputError, StoreError
 from graphkb.ingest.jobs import remote, running
 from graphkb.ingest.pipeline import Progress
-from graphkb.ingest.settings import Order, Settings
+from graphkb.ingest.settings import Settings, WorkOrder
 from graphkb.records import JobStatus
 from graphkb.store.claim import Claim
 from graphkb.store.jobs import INTERRUPTED
@@ -73,7 +73,7 @@ class Cluster:
         self._is_ready, self._has_ended = threading.Event(), threading.Event()
 
     @contextmanager
-    def started(self, address: str, orders: Sequence[Order]) -> Iterator["Cluster"]:
+    def started(self, address: str, orders: Sequence[WorkOrder]) -> Iterator["Cluster"]:
         """Entered once every node has been checked, and one has loaded the models."""
         with _connected(address):
             chosen = places(ray.nodes(), self._settings.device)

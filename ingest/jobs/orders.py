@@ -6,12 +6,12 @@ from pathlib import Path
 
 from graphkb.errors import InputError
 from graphkb.ingest import images, media, video
-from graphkb.ingest.settings import Order, Settings
+from graphkb.ingest.settings import Settings, WorkOrder
 from graphkb.records import Job, natural_order, video_key
 from graphkb.store.store import Store
 
 
-def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, join: bool = False) -> list[Order]:
+def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, join: bool = False) -> list[WorkOrder]:
     """Several files under one id are its parts. join: so are the videos of each folder, and all the files given."""
     found = [(path, media.find_media([path])) for path in dict.fromkeys(paths) if not _is_sidecar(path, paths)]
     files = [path for path, _ in found if path.is_file()]
@@ -25,15 +25,15 @@ def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, 
     if any(len(parts) > 1 and any(map(media.is_images, parts)) for _, parts in groups):
         raise InputError("Only video files can be the parts of one operation. Put images in a folder.")
     if video_id is None:
-        return [Order(name, parts, settings) for name, parts in groups]
+        return [WorkOrder(name, parts, settings) for name, parts in groups]
     video_key(video_id)  # refuses a bad one
     if len(groups) > 1:
         hint = "" if join else " If they are the parts of one operation, add --join."
         raise InputError(f"An id names one video, but {len(groups)} were given.{hint}")
-    return [Order(video_id.strip(), parts, settings, may_replace=True) for _, parts in groups]
+    return [WorkOrder(video_id.strip(), parts, settings, may_replace=True) for _, parts in groups]
 
 
-def submit(store: Store, orders: Sequence[Order]) -> list[Job]:
+def submit(store: Store, orders: Sequence[WorkOrder]) -> list[Job]:
     return store.jobs.submit([(order.video, order.to_request()) for order in orders])
 
 
