@@ -16,7 +16,7 @@ from graphkb.scene import PLACINGS
 from graphkb.store import console
 
 
-@strawberry.enum(description="What answers a question. AUTO chooses. This version has no GNN.")
+@strawberry.enum(description="What answers a question. AUTO chooses. GNN forces the learned path.")
 class Engine(Enum):
     AUTO = "auto"
     TEMPLATE = "template"
@@ -41,8 +41,8 @@ class Scope(Enum):
 @strawberry.type(description="An answer, with what it rests on.")
 class Answer:
     answer: JSON | None = about("A boolean, a number (seconds, for a time), a name or a list. Null if there is none.")
-    engine: str = about("The engine that answered: `template`.")
-    confidence: float = about("1 for labels. For the model, the score of its evidence, or 0.5 for its silence.")
+    engine: str = about("The engine that answered: `template`, `gnn` or `matcher`.")
+    confidence: float = about("The chance that the question was read rightly, times the score of the evidence.")
     status: Status = about("Whether there is an answer, and if not, of what kind the obstacle is.")
     text: str = about("The answer or the reason, for a person.")
     reason: str | None = about("Why there is no answer.")

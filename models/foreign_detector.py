@@ -1,6 +1,7 @@
 """An ordinary ultralytics detection checkpoint, in place of our own detector."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class UltralyticsBackend:
         from ultralytics import YOLO
 
         try:
-            self._model = YOLO(str(path.resolve(strict=True)))
+            self._model: Any = YOLO(str(path.resolve(strict=True)))
         except Exception as error:  # unpickling can raise anything
             raise InputError(f"{path.name} is not an ultralytics checkpoint that can be loaded safely.") from error
         if self._model.task not in ("detect", "segment"):
@@ -41,22 +42,24 @@ class UltralyticsBackend:
             thresholds=dict.fromkeys(names, _THRESHOLD),
         )
         self._places = [self.card.classes.index(name) for name in names]
-        self._options = {"device": device, "half": device == "cuda", "conf": _LEAST_SCORE, "verbose": False}
+        self._options = {
+            "device": device,
+            "half": device == "cuda",
+            "conf": _LEAST_SCORE,
+            "max_det": _MOST_OBJECTS,
+            "verbose": False,
+        }
         self.batch_size = 32 if device == "cuda" else 4
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         """As the scene network's slots. Each anatomy class keeps only its best box."""
         rows = np.zeros((len(images), _MOST_OBJECTS, 6))
-        results = self._model.predict(
-            [np.ascontiguousarray(image[..., ::-1]) for image in images], **self._options
-        )  # it reads BGR
-        for frame, result in enumerate(results):
-            found = zip(
-                *(part.tolist() for part in (result.boxes.xyxyn, result.boxes.conf, result.boxes.cls)), strict=True
-            )
+        as_bgr = [np.ascontiguousarray(image[..., ::-1]) for image in images]
+        for frame, result in enumerate(self._model.predict(as_bgr, **self._options)):
+            found = zip(result.boxes.xyxyn.tolist(), result.boxes.conf.tolist(), result.boxes.cls.tolist(), strict=True)
             kept: dict[tuple[int, int], list[float]] = {}
             for position, (box, score, number) in enumerate(found):
                 place = self._places[int(number)]
                 kept.setdefault((place, position * (place < len(self.card.instruments))), [*box, score, place])
-            rows[frame, : len(kept)] = np.reshape([*kept.values()][:_MOST_OBJECTS], (-1, 6))
+            rows[frame, : len(kept)] = np.reshape([*kept.values()], (-1, 6))
         return [rows[..., :4], rows[..., 4], rows[..., 5].astype(int)]

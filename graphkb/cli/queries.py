@@ -25,7 +25,7 @@ def ask(
     question: str,
     video: Annotated[str | None, Option(help="The video that it is about.")] = None,
     at: Annotated[str | None, Option(help="The frame's time: seconds, mm:ss or hh:mm:ss.")] = None,
-    engine: Annotated[str, Option(help="auto or template.")] = "auto",
+    engine: Annotated[str, Option(help="auto, template, or gnn for the learned path.")] = "auto",
     source: Source = None,
     wording: Annotated[str, Option(help="english, or ssg-vqa for a question from that data set.")] = "english",
     as_json: AsJson = False,
@@ -111,7 +111,7 @@ def serve(
     host: Annotated[str, Option(help="Any address but loopback needs GRAPHKB_TOKEN to be set.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
-    """Serve GraphQL at /graphql."""
+    """Serve the explorer at / and GraphQL at /graphql."""
     from graphkb.gql.server import serve
 
     serve(host, port)

@@ -13,6 +13,11 @@ CLINICAL_JUDGEMENT = (
 )
 _RULES = (
     (
+        r"^(can you |could you )?(delete|erase|blur|rename|anonymi[sz]e|relabel|retry|cancel)\b",
+        "A question never changes anything. `graphkb --help` lists the commands that do.",
+    ),
+    (r"\b(p values?|significan\w+)\b", "graphkb runs no statistical tests. Ask for the figures as CSV."),
+    (
         r"\b(cvs|critical view)\b",
         "The critical view of safety is a rater's judgement. It cannot be inferred from boxes, and graphkb stores "
         "no such rating.",

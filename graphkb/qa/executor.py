@@ -169,7 +169,7 @@ class Frame:
         return [*dict.fromkeys(self.attributes[i].name for i in members(objects))]
 
     def describe(self) -> Any:
-        self.used_objects, self.used_edges = self.everything, self.edges
+        self.used_objects, self.used_edges = self.everything, list(self.edges)
         names = [item.name for item in self.graph.objects]
         doing = [f"{names[a]} {Link(verb, True)} {names[b]}" for a, verb, b, _ in self.edges]
         busy = {edge.subject for edge in self.edges}

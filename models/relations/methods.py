@@ -10,7 +10,7 @@ CONTEXTS = ("pairwise", "transformer", "bgnn")
 TRAINED_PARTS = ("branched", "no-transfer", "no-bias", "bilevel")
 EFFECTS = ("tde", "soft-tde", "nie", "te")
 FREQUENCY = "frequency"  # the baseline
-DEFAULT = "pairwise"
+DEFAULT = "bgnn+bilevel"
 # What `--method all` trains. Each is also scored with both forms of TDE.
 COMPARED = (
     "pairwise",
