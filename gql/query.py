@@ -23,6 +23,7 @@ from graphkb.gql.inputs import to_activity, to_cohort
 from graphkb.gql.paging import After, First, Page, check_size, page, page_info, read_cursor
 from graphkb.gql.question_types import Answer, CypherResult, Engine, Scope, Template, Vocabulary
 from graphkb.gql.video_types import Video
+from graphkb.models.vqa.loading import shared_engine
 from graphkb.qa import ask, suggest, templates
 from graphkb.records import Need, natural_order, video_key
 from graphkb.store import console
@@ -143,7 +144,8 @@ class Query:
         source: Source = None,
     ) -> Answer:
         chosen = (engine or Engine.AUTO).value
-        return Answer.of(await run_in_threadpool(ask.ask, info.context.snapshot, question, video, time, chosen, source))
+        asked = (info.context.snapshot, question, video, time, chosen, source)
+        return Answer.of(await run_in_threadpool(ask.ask, *asked, learned=shared_engine))
 
     @strawberry.field(description="The kinds of question, with their typed slots.")
     def templates(self, scope: Annotated[Scope | None, argument("Only this scope.")] = None) -> list[Template]:

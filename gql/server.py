@@ -35,7 +35,8 @@ def serve(host: str, port: int, or_any_port: bool = False) -> None:
         _warm(kb)
         gc.freeze()  # full collections over the libraries' objects would be the slowest requests
         address = f"[{host}]" if ":" in host else host
-        log.info("GraphQL is at http://%s:%d/graphql. Ctrl-C stops it.", address, listener.getsockname()[1])
+        url = f"http://{address}:{listener.getsockname()[1]}"
+        log.info("The explorer is at %s/ and GraphQL at %s/graphql. Ctrl-C stops them.", url, url)
         config = uvicorn.Config(create_app(kb, token), log_level="warning", ws="none", proxy_headers=False)
         with contextlib.suppress(KeyboardInterrupt), supervising(kb.store) if has_worker else contextlib.nullcontext():
             uvicorn.Server(config).run([listener])

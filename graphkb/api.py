@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from graphkb.ingest.pictures import Pictures
     from graphkb.ingest.pipeline import Progress
     from graphkb.qa.dataset import Summary
+    from graphkb.qa.learned import Engine
     from graphkb.store.snapshot import Snapshot
 
 PathLike = str | Path
@@ -205,7 +206,8 @@ class KnowledgeBase:
         source: str | None = None,
         wording: str = "english",
     ) -> Answer:
-        return self.store.read(lambda snapshot: asking.ask(snapshot, question, video, time, engine, source, wording))
+        options = (engine, source, wording, _question_engine)
+        return self.store.read(lambda snapshot: asking.ask(snapshot, question, video, time, *options))
 
     def run_template(
         self,
@@ -263,6 +265,12 @@ class KnowledgeBase:
         from graphkb.ingest.pictures import Pictures
 
         return self._opened.enter_context(closing(Pictures(self.store.media)))
+
+
+def _question_engine() -> Engine:
+    from graphkb.models.vqa.loading import shared_engine
+
+    return shared_engine()
 
 
 def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:

@@ -66,7 +66,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
     pictures = media.sample(fps, (predictor.card.width, predictor.card.height), window, readers_for(predictor.device))
     predicted = _predict(pictures, predictor, settings.min_score)
     with store.update(claim) as update, closing(pictures), closing(predicted):
-        scenes = predicted if settings.stills else with_tracks(predicted)
+        scenes = predicted if settings.stills else predictor.with_neighbours(with_tracks(predicted))
         update.add_run(run, reported(scenes if window == WHOLE else _in_whole_frame(scenes, window)))
         if media.stopped_at is not None:
             provenance["stopped_at"] = media.stopped_at

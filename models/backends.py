@@ -27,7 +27,7 @@ class Backend(Protocol):
 
 class TorchBackend:
     batch_size = 32
-    parallel = 1
+    parallel = 2  # one batch is turned into graphs while the next is on the GPU
 
     def __init__(self, folder: Path, relations: RelationFile | None, device: str) -> None:
         from graphkb.models.scene_network import SceneNetwork

@@ -35,7 +35,10 @@ def ingest(
     image_rate: Annotated[float | None, Option(help="Image numbers a second, such as 25 for frame numbers.")] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     min_score: Annotated[float | None, Option(help="Overrides every threshold, for objects and actions.")] = None,
-    model: Annotated[str, Option(help="auto, a shipped model, a folder of `graphkb train`, or a .pt file.")] = "auto",
+    model: Annotated[
+        str,
+        Option("--model", "--detector", help="auto, a shipped model, a `graphkb train` folder or an ultralytics .pt."),
+    ] = "auto",
     relations: Annotated[
         str | None, Option(help="The relation method, such as bgnn+tde. By default, the model's own.")
     ] = None,

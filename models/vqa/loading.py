@@ -26,6 +26,7 @@ def shared_engine() -> Engine:
             try:
                 _engines[key] = GnnEngine.load(key[0])
             except InputError as error:
-                _failures[key] = (time.monotonic() + _RETRY_AFTER, str(error))
-                raise
+                message = str(error).replace(str(key[0].parent), "$GRAPHKB_VQA_MODEL")  # GraphQL's clients see it
+                _failures[key] = (time.monotonic() + _RETRY_AFTER, message)
+                raise InputError(message) from error
         return _engines[key]
