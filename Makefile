@@ -17,8 +17,9 @@ install: .venv/installed
 demo: install
 	@$(BIN)/graphkb demo $${VIDEO:+"$$VIDEO"}
 
+# Two files at a time, each worker with its own Neo4j.
 test: lint types
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

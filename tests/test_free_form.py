@@ -63,7 +63,7 @@ def test_the_gnn_answers_and_points(kb, question, expected, objects):
 def test_the_matcher_says_how_it_understood(kb, question, template, expected):
     answer = kb.ask(question, "A1")
     assert (answer.engine, answer.template, answer.answer) == ("matcher", template, expected)
-    assert answer.understood and answer.evidence.cypher
+    assert answer.understood and 0.6 <= answer.confidence < 1
 
 
 def test_routing(kb):

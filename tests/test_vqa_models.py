@@ -189,9 +189,9 @@ def test_the_shipped_gnn_needs_the_edges(drawn):
 
 def test_the_official_layout_and_split(drawn, tmp_path):
     folder = tmp_path / "ssg"
-    drawn.questions(folder, source="labels")
-    drawn.export("ssg-vqa", folder, source="labels")
-    drawn.import_files("ssg-vqa", folder)
+    drawn.export("ssg-vqa", tmp_path / "graphs", source="labels")
+    drawn.import_files("ssg-vqa", tmp_path / "graphs")
+    drawn.questions(folder, source="ssg-vqa")
     run(
         "train",
         "vqa",

@@ -92,6 +92,8 @@ class UnitReader:
 
         if word in self._english:
             return word
-        choices = [choice for choice in self._words if choice[0] == word[0] or choice[:2] == word[1::-1]]
+        # The first letter is rarely the wrong one, and a number is never guessed.
+        choices = [c for c in self._words if (c[0] == word[0] or c[:2] == word[1::-1]) and c not in _NUMBERS.values()]
+        choices.sort(key=lambda choice: len(choice) != len(word) or set(choice) != set(word))  # swapped letters first
         near = process.extractOne(word, choices, scorer=OSA.distance, score_cutoff=1 + (len(word) >= _LONG_WORD))
         return near[0] if near else word

@@ -13,10 +13,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
+from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.network import MEASURES, QuestionGNN, VqaCard, Words
 from graphkb.models.vqa.tensors import MOST_UNITS, Question, Subgraph, Subgraphs, encoder_words
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa.learned import DECLINED, FRAME, READOUTS, Pointing, Reading
+from graphkb.qa.learned import DECLINED, FOREIGN, FRAME, READOUTS, Pointing, Reading
 from graphkb.qa.lexicon import Lexicon
 from graphkb.qa.templates import template_named
 from graphkb.qa.units import ROLES, Unit, UnitReader, split_words
@@ -30,7 +31,7 @@ class GnnEngine:
     def __init__(self, network: QuestionGNN, encoder: TextEncoder) -> None:
         self.network, self.card, self.encoder = network.eval(), network.card, encoder
         self.with_edges = True  # an ablation turns this off
-        self._known = set(self.card.words)
+        self._known, self._foreign = set(self.card.words), grammar().foreign_words()
         self.units_for = lru_cache(4)(lambda lexicon: UnitReader(lexicon, self.card.words, encoder.english))
 
     @classmethod
@@ -106,7 +107,11 @@ class GnnEngine:
                 MATCHED,
                 sure * (of_measure if route not in DECLINED and "quantity" in template_named(route).slots else 1),
             )
-        return Reading(units, [ROLES[i] for i in numbers], route, readout, is_list, measure, need, sure, words)
+        roles = [
+            FOREIGN if unit.text in self._foreign and not unit.kind and ROLES[i] not in ("group", "field") else ROLES[i]
+            for unit, i in zip(units, numbers, strict=True)
+        ]
+        return Reading(units, roles, route, readout, is_list, measure, need, sure, words)
 
     def _calibrated(self, kind: str, chance: float) -> float:
         if kind not in self.card.calibration or not chance:

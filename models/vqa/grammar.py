@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
+from graphkb.qa.learned import DECLINED
 from graphkb.qa.units import split_words
 
 GAP = re.compile(r"\{(=?\w+)(?::(\w+))?\}")
@@ -35,6 +36,13 @@ class Grammar:
         """Every word that a wording can hold, the commonest first."""
         lines = " ".join(line for lines in [*self.routes.values(), *self.phrases.values()] for line in lines)
         return [word for word, _ in Counter(split_words(_PHRASE.sub(" ", GAP.sub(" ", lines)))).most_common()]
+
+    def foreign_words(self) -> set[str]:
+        """Names outside the vocabulary that no answerable wording uses for anything else."""
+        foreign = [line for name in ("foreign", "foreign_verb") for line in self.phrases[name]]
+        routes = (lines for route, lines in self.routes.items() if route not in DECLINED)
+        others = " ".join(line for lines in [*routes, *self.phrases.values()] for line in lines if line not in foreign)
+        return set(split_words(" ".join(line for line in foreign if " " not in line))) - set(split_words(others))
 
     def weights(self, route: str) -> list[float]:
         """A line that stands for more sentences is drawn more often."""
