@@ -84,16 +84,16 @@ def coco_boxes(path: Path) -> dict[str, Boxes] | None:
         document = json.loads(path.read_bytes())
         if not isinstance(document, dict) or not {"images", "annotations", "categories"} <= document.keys():
             return None
-        names = {category["id"]: category["name"] for category in document["categories"]}
-        images = {image["id"]: image for image in document["images"]}
+        names = {str(category["id"]): str(category["name"] or "") for category in document["categories"]}
+        images = {str(image["id"]): image for image in document["images"]}
         found: dict[str, Boxes] = {image["file_name"]: [] for image in images.values()}
     for position, row in enumerate(document["annotations"], 1):
         with reading(path, f", annotation {position}"):
-            if row["image_id"] not in images or row["category_id"] not in names:
+            if str(row["image_id"]) not in images or str(row["category_id"]) not in names:
                 raise ValueError("its image or its category is not listed")
-            image, (x, y, width, height) = images[row["image_id"]], map(float, row["bbox"])
-            size = (image["width"], image["height"])
-            found[image["file_name"]] += _checked(names[row["category_id"]], [x, y, x + width, y + height], size)
+            image, (x, y, width, height) = images[str(row["image_id"])], map(float, row["bbox"])
+            size = (float(image["width"]), float(image["height"]))
+            found[image["file_name"]] += _checked(names[str(row["category_id"])], [x, y, x + width, y + height], size)
     return found
 
 
