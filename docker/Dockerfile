@@ -8,7 +8,8 @@ FROM python:3.11-slim
 COPY --from=build /opt/graphkb /opt/graphkb
 RUN useradd --uid 10001 --create-home graphkb \
     && install -d -o graphkb -g graphkb -m 700 /var/lib/graphkb /var/cache/graphkb
-ENV PATH=/opt/graphkb/bin:$PATH GRAPHKB_HOME=/var/lib/graphkb GRAPHKB_CACHE=/var/cache/graphkb
+ENV PATH=/opt/graphkb/bin:$PATH GRAPHKB_HOME=/var/lib/graphkb GRAPHKB_CACHE=/var/cache/graphkb \
+    HF_HOME=/var/cache/graphkb/huggingface
 USER graphkb
 WORKDIR /home/graphkb
 EXPOSE 8000

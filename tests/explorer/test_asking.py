@@ -39,6 +39,14 @@ def test_a_frame_answer_lights_up_its_objects_in_that_frame_alone(visit):
     expect(lit.or_(answer)).to_have_count(0)
 
 
+def test_a_free_form_answer_shows_its_engine_and_lights_up_too(visit):
+    page = visit("operation?video=A1&t=3&source=model")
+    expect_time(page, 3)
+    answer = ask(page, "ok so what is that hook up to")
+    expect(fact(answer, "Engine")).to_have_text("gnn", timeout=120_000)
+    expect(page.locator(".overlay .lit")).to_have_text(["gallbladder 0.60", "dissect gallbladder", "hook 0.60"])
+
+
 def test_an_operation_answer_links_to_its_intervals(visit):
     page = visit("operation?video=A1")
     press(page, "This operation")
