@@ -18,21 +18,21 @@ MODEL = "model"
 Fact = Literal["instruments", "counts", "anatomy", "boxes", "actions"]
 ALL_FACTS: tuple[Fact, ...] = ("instruments", "counts", "anatomy", "boxes", "actions")
 MetadataValue = str | int | float | bool
-_LONGEST_ID = 200
+LONGEST_ID = 200
 
 
 def video_key(video_id: str) -> str:
     """What makes two ids the same operation: Cholec80's video07 is CholecT50's VID07, in any letter case."""
     # macOS writes accents in file names as two characters.
     key = unicodedata.normalize("NFKC", video_id).strip().casefold()
-    if not key or len(key) > _LONGEST_ID or not key.isprintable():
-        raise InputError(f"A video id is 1 to {_LONGEST_ID} printable characters, not {video_id[:40]!r}.")
+    if not key or len(key) > LONGEST_ID or not key.isprintable():
+        raise InputError(f"A video id is 1 to {LONGEST_ID} printable characters, not {video_id[:40]!r}.")
     return re.sub(r"^vid(?:eo)?0*(\d+)$", r"vid\1", key)
 
 
 def id_from(name: str) -> str:
     """The nearest valid id to a file's name, which may hold any bytes."""
-    return "".join(letter if letter.isprintable() else "_" for letter in name).strip()[:_LONGEST_ID] or "_"
+    return "".join(letter if letter.isprintable() else "_" for letter in name).strip()[:LONGEST_ID] or "_"
 
 
 def file_name(video: str) -> str:

@@ -97,6 +97,29 @@ def test_declines(kb, question, reason):
     assert (answer.answer, answer.status, answer.confidence) == (None, "cannot_answer", 0) and reason in answer.reason
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "are there more than 2 graspers",
+        "is there exactly one hook",
+        "is nothing holding the gallbladder",
+        "which tool is not holding anything",
+        "are both the hook and the clipper visible",
+        "what is the second grasper doing",
+        "how many acute cases used the hook",
+        "what percent of cases did not use the scissors",
+        "what percent of the operation is the hook in view",
+        "how long was the hook idle",
+        "top 3 cases by least hook time",
+        "which instruments were not used",
+        "which cases used scissors after the clipper",
+        "median time to last clip",
+    ],
+)
+def test_a_qualifier_is_never_dropped(kb, question):
+    assert kb.ask(question, "A1", 3).answer is None
+
+
 def test_a_run_answers_only_what_it_covers(kb):
     assert kb.ask("tell me what that hook is up to", "flags1", 1).answer == "dissect"
     assert kb.ask("can you make out the gallbladder", "flags1", 1).answer is True

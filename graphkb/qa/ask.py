@@ -1,6 +1,5 @@
 """Asking a question, or running a template by its id."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,20 +13,16 @@ from graphkb.qa.declining import decline, did_you_mean, near_names, ruled_out
 from graphkb.qa.frame_answers import answer_frame
 from graphkb.qa.learned import FRAME, LEAST_CONFIDENCE, Engine
 from graphkb.qa.lexicon import Lexicon, lexicon_with
+from graphkb.qa.named_video import take_video
 from graphkb.qa.parsing import check_length, parse
 from graphkb.qa.reading import complete, understood
 from graphkb.qa.templates import Template, template_named
-from graphkb.records import Video, video_key
+from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 
 ENGINES = ("auto", "template", "gnn")
 WORDINGS = ("english", "ssg-vqa")
-_NAMED_VIDEO = re.compile(
-    r"(?:\b(in|of|for|from|during|on|to) +(?:the +)?|(?<![^\s(\[]))"
-    r"(?:(video|vid|case|operation) +#?)?([^\s,;?!()\[\]]+)",
-    re.I,
-)
 
 
 class _Place(NamedTuple):
@@ -53,7 +48,7 @@ def ask(
     snapshot.check_source(source)
     if vocabulary.check_known(wording, WORDINGS, "wording") == "ssg-vqa":
         question = ssg_questions.in_our_words(question)
-    question, named = _take_video(snapshot, question)
+    question, named = take_video(snapshot, question)
     place, lexicon = _Place(video, named, None if time is None else parse_time(time), source), lexicon_of(snapshot)
     parsed = parse(question, lexicon, time is not None)
     if parsed.template and engine != "gnn":
@@ -148,41 +143,6 @@ def _moment(snapshot: Snapshot, answer: Answer, place: _Place) -> tuple[Video, f
         raise NoAnswer("cannot_answer", "This is about one frame. Say which, such as 'at 14:32'.")
     answer.time = place.time
     return video, place.time
-
-
-def _take_video(snapshot: Snapshot, question: str) -> tuple[str, str | None]:
-    """Lift "VID12" or "of case 7" out of a question. A bare word must hold a digit and a letter to count as an id."""
-    found = []
-    for match in _NAMED_VIDEO.finditer(question):
-        preposition, noun, word = (
-            match[1],
-            match[2],
-            re.sub(r"(['\N{RIGHT SINGLE QUOTATION MARK}]s)?[.:]*$", "", match[3]),
-        )
-        looks_like_an_id = (
-            re.search(r"\d", word) and re.search(r"[^\W\d]", word) and not re.fullmatch(r"[\d.:]+[a-z]*", word)
-        )
-        is_marked = noun and (preposition or word.isdecimal())
-        candidates = (
-            [word, f"vid{word}"]
-            if is_marked
-            else [word]
-            if looks_like_an_id or (preposition and re.match(r"\d+[a-z]", word))
-            else []
-        )
-        video = next(
-            filter(
-                None, (snapshot.find_video(name) for name in candidates if 0 < len(name) <= 200 and name.isprintable())
-            ),
-            None,
-        )
-        if video or (candidates and re.fullmatch(r".*\d.*" if noun and preposition else r"vid(eo)?\d+", word, re.I)):
-            found.append((match, video.id if video else word))
-    if len({video_key(name) for _, name in found}) > 1:
-        raise InputError("A question can name only one video. Ask about each, or about the whole cohort.")
-    for match, _ in reversed(found):
-        question = f"{question[: match.start()]} {question[match.end() :]}"
-    return question, found[0][1] if found else None
 
 
 def _video(snapshot: Snapshot, answer: Answer, place: _Place) -> Video:

@@ -93,13 +93,7 @@ def _certainty(snapshot: Snapshot, answer: Answer, name: str, video: Video, time
     if not answer.answer:
         raise NoAnswer("cannot_answer", f"The {answer.source} run shows no {name} in this frame.")
     answer.answer = max(item["score"] for item in answer.evidence.objects)
-    origin = (
-        "the model's score, and no label covers it"
-        if answer.source == MODEL
-        else f"it is in the {answer.source} labels"
-    )
-    if answer.source == MODEL and source == MODEL:
-        origin = "the model's score"
+    origin = "the model's score" if answer.source == MODEL else f"it is in the {answer.source} labels"
     answer.text = f"{in_words(answer.answer)}: {origin}"
 
 

@@ -7,6 +7,7 @@ from graphkb.qa.answer import Answer, NoAnswer
 from graphkb.qa.declining import CLINICAL_JUDGEMENT
 from graphkb.qa.frame_answers import answer_from, check_covered, frame_for
 from graphkb.qa.learned import FRAME, JUDGEMENT, LEAST_CONFIDENCE, UNSUPPORTED, Engine, Pointing, Reading
+from graphkb.qa.qualifiers import unheeded
 from graphkb.qa.templates import template_named
 from graphkb.records import Run, Video
 from graphkb.scene import SceneGraph
@@ -44,6 +45,8 @@ def objection(reading: Reading) -> str | None:
         return "graphkb cannot tell that from scene graphs. `graphkb templates` lists what can be asked."
     if reading.route == "foreign":
         return "This seems to name something that is not in the vocabulary."
+    if words := unheeded(reading):
+        return f"graphkb cannot take '{words}' into account there. `graphkb templates` lists what can be asked."
     return None
 
 

@@ -36,7 +36,7 @@ def complete(template: Template, slots: dict[str, Any]) -> dict[str, Any]:
 def understood(template: Template, slots: dict[str, Any], completed: dict[str, Any]) -> str:
     """The template's own wording, with our names for the slots' values."""
     sentence = template.sentences[0].replace(" ?", "?")
-    texts = {"things": "thing"} | {
+    texts = {"things": "thing", "verb": "acted on"} | {
         name: verb_form(value, "ed") if name.endswith("verb") else str(value)
         for name, value in (slots | completed).items()
     }

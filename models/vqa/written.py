@@ -14,7 +14,8 @@ from graphkb.qa.answer import NoAnswer
 from graphkb.qa.declining import ruled_out
 from graphkb.qa.executor import Frame, Slots
 from graphkb.qa.frame_answers import program_of
-from graphkb.qa.learned import DECLINED, FRAME, Engine, Reading
+from graphkb.qa.free_form import objection
+from graphkb.qa.learned import FRAME, Engine, Reading
 from graphkb.qa.lexicon import lexicon_with
 from graphkb.qa.reading import complete
 from graphkb.qa.slots import Words, verbs_of
@@ -60,7 +61,7 @@ def try_written(engine: Engine, rows: Sequence[dict[str, Any]], graphs: Sequence
 
 
 def _reply(engine: Engine, reading: Reading, graph: SceneGraph) -> tuple[Any, float]:
-    if reading.route in DECLINED or reading.with_role("foreign"):
+    if objection(reading):
         return None, 0.0
     if reading.route != FRAME:
         matched = matching.match(reading)
