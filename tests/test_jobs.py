@@ -129,7 +129,9 @@ def test_a_stopped_process_leaves_no_job_running(kb, long_video, command, stop, 
     (earlier,) = kb.ingest(long_video, fps=0.01)
     kb.submit(long_video, fps="all")
     arguments = [long_video, "--fps", "all"] if command == "ingest" else []
-    with subprocess.Popen([*COMMAND, command, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background ignores Ctrl-C, and its children would inherit that.
+    options = {"stderr": subprocess.PIPE, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([*COMMAND, command, *arguments], text=True, **options) as process:
         try:
             wait_until(lambda: count(kb, "Run") == 2)
         finally:
