@@ -1,7 +1,6 @@
 """The explorer in Chromium with 200 videos stored: opening a one-hour timeline, and seeking in its video."""
 
 import argparse
-import os
 import random
 import shutil
 import sys
@@ -20,7 +19,7 @@ from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.store.local import LocalServer
 
 import cohort
-from harness import data_folder, milliseconds, serving
+from harness import data_folder, milliseconds, serving, use_home
 
 VIDEOS, HOUR, LONG_VIDEO = 200, 3600, "hour"
 OPENINGS, SEEKS = 10, 60
@@ -144,12 +143,6 @@ def main() -> None:
                 measure(f"http://127.0.0.1:{port}")
         finally:
             LocalServer().stop()
-
-
-def use_home(home: Path) -> None:
-    for name in ("NEO4J_URI", "GRAPHKB_TOKEN"):
-        os.environ.pop(name, None)
-    os.environ["GRAPHKB_HOME"] = str(home)
 
 
 if __name__ == "__main__":

@@ -26,12 +26,16 @@ def data_folder() -> Path:
     return Path(os.environ.get("GRAPHKB_DATA") or sys.exit("Set GRAPHKB_DATA to the folder of data sets."))
 
 
+def use_home(home: Path) -> None:
+    for name in ("NEO4J_URI", "GRAPHKB_TOKEN"):
+        os.environ.pop(name, None)
+    os.environ["GRAPHKB_HOME"] = str(home)
+
+
 @contextmanager
 def fresh_store() -> Iterator[tuple[KnowledgeBase, Path]]:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.pop("NEO4J_URI", None)
-        os.environ.pop("GRAPHKB_TOKEN", None)
-        os.environ["GRAPHKB_HOME"] = folder
+        use_home(Path(folder))
         try:
             with graphkb.connect() as kb:
                 yield kb, Path(folder)

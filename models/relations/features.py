@@ -8,9 +8,9 @@ from graphkb.models.checkpoint import DetectorCard, RelationCard
 from graphkb.models.detector.decode import INSTRUMENT_SLOTS, Detections
 from graphkb.models.detector.network import Detector, Maps
 from graphkb.models.relations.graphs import Graphs, at
+from graphkb.models.relations.outcomes import SURE
 
 _WIDER = 2.5
-SURE = 0.25  # the score from which a detection informs the others
 
 
 def feature_sizes(detector: Detector) -> dict[str, int]:

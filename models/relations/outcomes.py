@@ -10,7 +10,7 @@ from graphkb.models.checkpoint import RelationCard
 LONGEST_STEP = 2.0  # seconds between frames that still inform each other
 _REACH = 0.3  # of the picture: how far a tip may move and be the same instrument
 _NEIGHBOUR_WEIGHT = 0.7
-_SURE = 0.25
+SURE = 0.25  # the score from which a detection informs the others
 
 
 def outcome_of(card: RelationCard, triplet: Triplet) -> int:
@@ -53,7 +53,7 @@ class Neighbours:
                 continue
             shift = tools.boxes[:, None] - other.boxes
             distance = np.hypot(shift[..., 0] + shift[..., 2], shift[..., 1] + shift[..., 3]) / 2
-            distance[(tools.classes[:, None] != other.classes) | (other.scores < _SURE)] = np.inf
+            distance[(tools.classes[:, None] != other.classes) | (other.scores < SURE)] = np.inf
             for tool in np.flatnonzero(distance.min(1) < _REACH):
                 chances = other.chances[distance[tool].argmin()]
                 if steps := self._steps.get(int(tools.classes[tool])):

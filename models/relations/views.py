@@ -15,9 +15,9 @@ from graphkb.models.checkpoint import RelationCard
 from graphkb.models.detector.decode import Detections, decode
 from graphkb.models.detector.network import Detector
 from graphkb.models.relations.examples import Example
-from graphkb.models.relations.features import SURE, frame_graphs, instruments_of
+from graphkb.models.relations.features import frame_graphs, instruments_of
 from graphkb.models.relations.graphs import IGNORED, Graphs
-from graphkb.models.relations.outcomes import outcome_of
+from graphkb.models.relations.outcomes import SURE, outcome_of
 
 log = logging.getLogger(__name__)
 _MOST_TOOLS = 4
