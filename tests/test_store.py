@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphkb
+from graphkb.analysis import Fact
 from graphkb.errors import InputError, NotFoundError, StoreError
 from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.store import schema, writer
@@ -125,3 +126,13 @@ def test_a_newer_store_is_refused(kb):
             graphkb.connect()
     finally:
         kb.store.connection.write("MATCH (s:GraphKB) SET s.version = $version", version=schema.VERSION)
+
+
+def test_a_scan_of_many_videos_keeps_each_ones_own_frames(kb):
+    for i in range(13):
+        store_run(kb, f"v{i}", {"grasper retract gallbladder": [(i, i + 2)], "gallbladder": [(0, 15)]}, 15)
+    found = kb.search([Fact("grasper", "left_of", "gallbladder")])
+    assert [(moment.video, moment.start, moment.end) for moment in found] == [(f"v{i}", i, i + 2) for i in range(13)]
+    snapshot = kb.store.snapshot()
+    pages = snapshot.frames(snapshot.runs([]), 1, showing=["grasper"])
+    assert [[scene.time for scene in page] for page in pages] == [[i] for i in range(13)]

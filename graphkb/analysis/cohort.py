@@ -22,6 +22,7 @@ CALL (i, activity) {
   RETURN collect(e.start) AS starts, collect(e.end) AS ends, avg(e.score) AS score
 }
 RETURN i, activity, starts, ends, score"""
+_EPISODES_IN_ONE_ROW = f"CALL () {{ {EPISODES} }} RETURN collect([i, activity, starts, ends, score])"  # quicker to read
 
 
 class Moment(NamedTuple):
@@ -115,7 +116,8 @@ def read_keys(snapshot: Snapshot, cases: Sequence[Case], min_score: float = 0) -
     for case in cases:
         case.times = [[] for _ in case.keys]
     runs, keys = [case.run for case in cases], [case.keys for case in cases]
-    for i, activity, starts, ends, score in snapshot.query(EPISODES, runs, keys=keys, score=min_score):
+    rows = snapshot.query(_EPISODES_IN_ONE_ROW, runs, keys=keys, score=min_score)
+    for i, activity, starts, ends, score in rows[0][0] if rows else ():
         case = cases[i]
         case.times[activity] = intervals.union(zip(starts, ends, strict=True))
         if score is not None:

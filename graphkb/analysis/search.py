@@ -12,6 +12,7 @@ from graphkb.errors import InputError
 from graphkb.intervals import Interval
 from graphkb.records import Need, natural_order, video_key
 from graphkb.scene import PLACINGS, SPATIAL
+from graphkb.store.connection import in_parts
 from graphkb.store.snapshot import Catalogue, Snapshot
 
 MOST_FACTS = 6
@@ -97,7 +98,8 @@ class Search:
         size = _FIRST_CHUNK
         while chunk := cases[:size]:
             cases, size = cases[size:], 2 * size
-            for case, times in zip(chunk, self._matches(chunk), strict=True):
+            matches = in_parts(self._matches, chunk) if self.statement else self._matches(chunk)
+            for case, times in zip(chunk, matches, strict=True):
                 place = natural_order(video_key(case.video.id))
                 # Bridging a gap must not lead out of the phase.
                 times = self._in_phase(case, intervals.union(times, self._gap))
@@ -107,7 +109,7 @@ class Search:
     def _in_phase(self, case: Case, times: list[Interval]) -> list[Interval]:
         return intervals.intersect(times, case.video.phase_time(self._phase)) if self._phase else times
 
-    def _matches(self, cases: list[Case]) -> list[list[Interval]]:
+    def _matches(self, cases: Sequence[Case]) -> list[list[Interval]]:
         read_times(self._snapshot, cases, self._activities, self._min_score)
         windows = [self._in_phase(case, reduce(intervals.intersect, case.times, case.run.spans)) for case in cases]
         if not self.statement:

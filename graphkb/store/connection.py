@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -15,7 +16,9 @@ from graphkb.store.local import USERNAME, LocalServer
 
 # The driver logs each retry; the error that ends them says all that a user needs.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+_QUERIES_AT_ONCE = min(4, os.cpu_count() or 1)  # for one request
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Connection:
                 auth=(address.username, address.password),
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
+                max_connection_pool_size=50 * _QUERIES_AT_ONCE,
                 connection_timeout=8,
                 liveness_check_timeout=5,  # so that a restart of Neo4j costs a long-lived process no request
                 connection_acquisition_timeout=15,
@@ -94,3 +98,13 @@ class Connection:
         """Run work in one write transaction. It is run again after a deadlock or a lost connection."""
         with self.session() as session:
             return session.execute_write(work)
+
+
+def in_parts(read: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:
+    """Split a long scan over several queries, since Neo4j Community gives each one a single core."""
+    if len(items) <= _QUERIES_AT_ONCE:
+        return read(items)
+    size = -(-len(items) // _QUERIES_AT_ONCE)
+    with ThreadPoolExecutor(_QUERIES_AT_ONCE) as pool:
+        parts = pool.map(read, (items[first : first + size] for first in range(0, len(items), size)))
+        return [result for part in parts for result in part]

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import Any
 
 from graphkb import vocabulary
 from graphkb.errors import NotFoundError
 from graphkb.records import MODEL, Event, Need, Run, Track, Video, video_key
 from graphkb.scene import Hidden, Relation, SceneGraph, SceneObject
-from graphkb.store.connection import Connection
+from graphkb.store.connection import Connection, in_parts
 from graphkb.store.jobs import JobQueue
 from graphkb.store.schema import LABELS
 from graphkb.times import TICK, format_time
@@ -27,33 +28,34 @@ CALL (i) {{
 }}
 RETURN i, f.time, f.duration, {_GRAPH}
 """
+# These give one row for each run, since the driver takes longer over a row than over all that is in it.
 _PAGE = """
 UNWIND $runs AS run
-CALL (run) {{
+RETURN COLLECT {{
   MATCH (f:Frame) WHERE f.run = run AND f.time >= $start AND f.time < $end AND ({condition})
-  RETURN f ORDER BY f.run, f.time LIMIT $limit
-}}
-RETURN run, f.time, f.duration, {graph}
+  WITH f ORDER BY f.run, f.time LIMIT $limit
+  RETURN [f.time, f.duration, {graph}]
+}}, run
 """
 _SHOWING = "all(name IN $showing WHERE EXISTS { (f)-[:SHOWS]->(o) WHERE o.name = name })"
 _EVENTS = """
 UNWIND $runs AS run
-CALL (run) {
+RETURN COLLECT {
   MATCH (:Run {id: run})-[:HAS_EVENT]->(e)
   WHERE e.end > $start AND e.start < $end AND e.score >= $score
     AND ($subject IS NULL OR e.subject = $subject) AND ($verb IS NULL OR e.verb = $verb)
     AND ($target IS NULL OR e.target = $target) AND ($actions IS NULL OR (e.verb IS NOT NULL) = $actions)
-  RETURN e ORDER BY e.start, e.key SKIP $skip LIMIT $limit
-}
-RETURN run, e.subject, e.verb, e.target, e.start, e.end, e.score
+  WITH e ORDER BY e.start, e.key SKIP $skip LIMIT $limit
+  RETURN [e.subject, e.verb, e.target, e.start, e.end, e.score]
+}, run
 """
 _TRACKS = """
 UNWIND $runs AS run
-CALL (run) {
+RETURN COLLECT {
   MATCH (:Run {id: run})-[:HAS_TRACK]->(t) WHERE $name IS NULL OR t.name = $name
-  RETURN t ORDER BY t.id SKIP $skip LIMIT $limit
-}
-RETURN run, t.id, t.name, t.start, t.end, t.frames
+  WITH t ORDER BY t.id SKIP $skip LIMIT $limit
+  RETURN [t.id, t.name, t.start, t.end, t.frames]
+}, run
 """
 _EVERYTHING = 2**31 - 1
 _STREAM_PAGE = 500
@@ -165,16 +167,23 @@ class Snapshot:
         showing: Sequence[str] = (),
     ) -> list[list[SceneGraph]]:
         """For each run, its first frames from start to end that show all the named objects."""
-        statement = _PAGE.format(condition=_SHOWING if showing else "true", graph=_GRAPH)
-        rows = self.query(statement, runs, start=start, end=end, limit=limit, showing=list(showing))
-        return [[_scene_from(*row) for row in group] for group in _by_run(runs, rows)]
+        read = partial(self._frame_rows, limit=limit, start=start, end=end, showing=showing)
+        return [[_scene_from(*row) for row in group] for group in (in_parts(read, runs) if showing else read(runs))]
 
     def scenes(self, run: Run) -> Iterator[SceneGraph]:
-        """Every frame of a run in time order, a page at a time."""
-        start = 0.0
-        while page := self.frames([run], _STREAM_PAGE, start)[0]:
-            yield from page
-            start = page[-1].time + TICK / 2
+        """Every frame of a run in time order. Neo4j reads the next page while the caller works on this one."""
+        with ThreadPoolExecutor(1) as pool:
+            read = partial(pool.submit, self._frame_rows, [run], _STREAM_PAGE)
+            coming = read(0.0)
+            while page := coming.result()[0]:
+                coming = read(page[-1][0] + TICK / 2)
+                yield from (_scene_from(*row) for row in page)
+
+    def _frame_rows(
+        self, runs: Sequence[Run], limit: int, start: float, end: float = math.inf, showing: Sequence[str] = ()
+    ) -> list[list[list[Any]]]:
+        statement = _PAGE.format(condition=_SHOWING if showing else "true", graph=_GRAPH)
+        return _by_run(runs, self.query(statement, runs, start=start, end=end, limit=limit, showing=list(showing)))
 
     def events(
         self,
@@ -206,9 +215,7 @@ class Snapshot:
 
 
 def _by_run(runs: Sequence[Run], rows: list[list[Any]]) -> list[list[list[Any]]]:
-    groups: dict[str, list[list[Any]]] = {run.id: [] for run in runs}
-    for run, *row in rows:
-        groups[run].append(row)
+    groups = {run: group for group, run in rows}
     return [groups[run.id] for run in runs]
 
 
