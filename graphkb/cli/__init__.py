@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import io
 import logging
 import os
@@ -31,6 +32,7 @@ class _Messages(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default of 700, collections take half of an export's time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id need not fit the terminal's encoding
     logger = logging.getLogger("graphkb")
@@ -43,3 +45,5 @@ def main() -> None:
         if os.environ.get("GRAPHKB_TRACEBACK"):
             raise
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or the exit would walk all of torch's objects

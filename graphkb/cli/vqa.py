@@ -1,7 +1,7 @@
 """graphkb train vqa and graphkb eval vqa."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,9 +9,9 @@ import graphkb
 from graphkb import vocabulary
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
-from graphkb.qa.ask import lexicon_of
-from graphkb.records import video_key
-from graphkb.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from graphkb.store.snapshot import Snapshot
 
 Official = Annotated[
     Path | None,
@@ -38,11 +38,12 @@ def train_vqa(
     """Train the GNN and matcher, or a baseline, on the store's graphs and on synthetic ones."""
     from graphkb.ingest.formats.ssg_vqa_split import SPLITS, official_sources
     from graphkb.models.vqa import frames, train
+    from graphkb.qa.ask import lexicon_of
     from graphkb.qa.dataset import split_operations
 
     names = train.NETWORKS if "all" in (networks or []) else networks or ["gnn"]
 
-    def read(snapshot: Snapshot) -> list[frames.Source]:
+    def read(snapshot: "Snapshot") -> list[frames.Source]:
         if official:
             return official_sources(snapshot, official, most_frames * len(SPLITS["train"]))
         videos = [video.id for video in snapshot.videos]
@@ -78,6 +79,8 @@ def evaluate_vqa(
     from graphkb.models.vqa.engine import GnnEngine
     from graphkb.models.vqa.network import VqaCard
     from graphkb.models.vqa.train import NETWORKS
+    from graphkb.qa.ask import lexicon_of
+    from graphkb.records import video_key
 
     vocabulary.check_known(split, ("test", "validation"), "split")
     folder = model or checkpoint.vqa_folder()
@@ -86,7 +89,7 @@ def evaluate_vqa(
         raise InputError(f"{folder} holds no model written by `graphkb train vqa`.")
     seen = {video_key(name) for path in paths for name in checkpoint.read_card(path, VqaCard).training_operations}
 
-    def read(snapshot: Snapshot) -> dict[str, list[evaluate.Asked]]:
+    def read(snapshot: "Snapshot") -> dict[str, list[evaluate.Asked]]:
         if official:
             return {f"SSG-VQA {split}": official_questions(snapshot, official, split)}
         names = videos or [video.id for video in snapshot.videos if video_key(video.id) not in seen]

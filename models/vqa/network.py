@@ -92,8 +92,9 @@ class Reader(nn.Module):
         states = (self.words(features) + self.kinds(question.kinds)) * real[..., None]
         states = states + self.neighbours(states.transpose(1, 2)).transpose(1, 2).relu()
         states = states + self.positions.weight[: real.shape[1]] + question.at_a_frame[:, None, None] * self.at_a_frame
+        padding = None if real.all() else ~real  # checking a mask makes torch import sympy
         for layer in self.layers:
-            states = layer(states, src_key_padding_mask=~real)
+            states = layer(states, src_key_padding_mask=padding)
         states = self.norm(states)
         each = self.each(states)
         # How an object is placed is said beside its anchor, so each anchor's words are summed up apart.

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -64,9 +65,8 @@ class TextEncoder(nn.Module):
             weights["embeddings.position_embeddings.weight"] + weights["embeddings.token_type_embeddings.weight"][0]
         )
         shape = (width, config["num_attention_heads"], config["intermediate_size"], 0.0, "gelu", epsilon)
-        with torch.device("meta"):
-            self.norm = nn.LayerNorm(width, epsilon)
-            self.layers = nn.ModuleList(nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(6))
+        self.norm, layer = nn.LayerNorm(width, epsilon), nn.TransformerEncoderLayer(*shape, batch_first=True)
+        self.layers = nn.ModuleList(deepcopy(layer) for _ in range(6))
         state = {}
         for part in ("weight", "bias"):
             state[f"norm.{part}"] = weights[f"embeddings.LayerNorm.{part}"]
