@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -18,6 +18,7 @@ MODEL = "model"
 Fact = Literal["instruments", "counts", "anatomy", "boxes", "actions"]
 ALL_FACTS: tuple[Fact, ...] = ("instruments", "counts", "anatomy", "boxes", "actions")
 MetadataValue = str | int | float | bool
+PictureReader = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 LONGEST_ID = 200
 
 

@@ -98,6 +98,12 @@ def centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
+def place(box: Box) -> complex:
+    """Its centre, for measuring distances. Boxes are fractions of a picture that is wider than it is high."""
+    x, y = centre(box)
+    return complex(x * 16 / 9, y)
+
+
 def _is_within(inner: Box, outer: Box) -> bool:
     width = min(inner[2], outer[2]) - max(inner[0], outer[0])
     height = min(inner[3], outer[3]) - max(inner[1], outer[1])

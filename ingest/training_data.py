@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -17,18 +17,17 @@ from graphkb.ingest.images import ImageFolder
 from graphkb.models import splits
 from graphkb.models.detector import datasets, samples
 from graphkb.models.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of
-from graphkb.records import Run, video_key
+from graphkb.records import PictureReader, Run, video_key
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store
 
 log = logging.getLogger(__name__)
 MOST_PICTURES = 4000
-Pictures = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 Labels = SurgicalLabels | dict[splits.Split, list[SceneGraph]]
 
 
-def stored_labels(store: Store, videos: Sequence[str], source: str | None, picture: Pictures) -> Labels:
+def stored_labels(store: Store, videos: Sequence[str], source: str | None, picture: PictureReader) -> Labels:
     """Surgical labels if there are any, and otherwise general scene graphs."""
 
     def read(snapshot: Snapshot) -> Labels:
@@ -59,7 +58,7 @@ def _labelled_runs(snapshot: Snapshot, videos: Sequence[str], source: str | None
     return runs
 
 
-def _surgical_labels(snapshot: Snapshot, runs: Sequence[Run], picture: Pictures) -> SurgicalLabels:
+def _surgical_labels(snapshot: Snapshot, runs: Sequence[Run], picture: PictureReader) -> SurgicalLabels:
     """Every frame informs the prior. Pictures are taken evenly, from the videos that have media."""
     labels = SurgicalLabels()
     pictured = [run for run in runs if snapshot.video(run.video).parts]

@@ -1,6 +1,5 @@
 """Runs a frame template's program on a scene graph. A set of objects is an integer, one bit for each."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any
 from graphkb import vocabulary
 from graphkb.qa.answer import NoAnswer
 from graphkb.qa.slots import ANYTHING, Description, Link, verbs_of
-from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, centre
+from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, place
 
 Slots = dict[str, Any]
 Step = Callable[["Frame", Slots], Any]
@@ -99,11 +98,8 @@ class Frame:
 
     def nearest(self, anchor: tuple[int | None, Description], objects: int) -> int:
         position = self.placed(anchor)
-        # Boxes are fractions of a picture that is wider than it is high.
-        places = {i: (x * 16 / 9, y) for i, o in enumerate(self.graph.objects) if o.box for x, y in [centre(o.box)]}
-        distances = {
-            i: math.dist(places[i], places[position]) for i in members(objects) if i in places and i != position
-        }
+        places = {i: place(item.box) for i, item in enumerate(self.graph.objects) if item.box}
+        distances = {i: abs(places[i] - places[position]) for i in members(objects) if i in places and i != position}
         return sum(1 << i for i, distance in distances.items() if distance == min(distances.values()))
 
     def idle(self, instrument: Description | None) -> int:

@@ -1,6 +1,6 @@
 """The stored frames that the question models train and are scored on, read from Neo4j in batches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import NamedTuple
@@ -13,11 +13,10 @@ from graphkb.models.vqa.baseline import RegionEncoder
 from graphkb.qa.dataset import sample_seconds
 from graphkb.qa.executor import Slots
 from graphkb.qa.templates import Template
-from graphkb.records import Run
+from graphkb.records import PictureReader, Run
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
 
-Pictures = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 _BATCH = 500
 
 
@@ -31,7 +30,7 @@ class Source(NamedTuple):
 class Regions:
     """The baseline's RoI features. A frame with no picture has none."""
 
-    def __init__(self, pictures: Pictures) -> None:
+    def __init__(self, pictures: PictureReader) -> None:
         self._pictures = pictures
         self._known: dict[tuple[str, float], np.ndarray | None] = {}
 

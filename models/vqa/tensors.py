@@ -13,7 +13,7 @@ from graphkb import vocabulary
 from graphkb.qa.executor import ALL_PLACINGS
 from graphkb.qa.slots import verbs_of
 from graphkb.qa.units import Unit
-from graphkb.scene import SPATIAL, SceneGraph
+from graphkb.scene import SPATIAL, SceneGraph, place
 
 UNIT_KINDS = ("", "unseen", "I", "A", "V", "P", "C", "L", "K", "N", "T")
 MOST_UNITS = 48
@@ -137,8 +137,7 @@ class Subgraphs(NamedTuple):
 def _rank_by_distance(graph: SceneGraph, pairs: np.ndarray) -> None:
     boxed = [i for i, item in enumerate(graph.objects) if item.box]
     if len(boxed) > 1:
-        boxes = np.array([graph.objects[i].box for i in boxed])
-        centres = (boxes[:, 0] + boxes[:, 2]) * 16 / 9 + 1j * (boxes[:, 1] + boxes[:, 3])
+        centres = np.array([place(item.box) for item in graph.objects if item.box])
         distances = np.abs(centres[:, None] - centres)
         rows, columns = np.ix_(boxed, boxed)
         pairs[rows, columns, _BOTH_BOXED] = 1 - np.eye(len(boxed))
