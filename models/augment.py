@@ -8,9 +8,14 @@ class View:
     """One random zoom, stretch, turn, flip and shift, from a picture onto a canvas."""
 
     def __init__(
-        self, random: np.random.Generator, full: tuple[int, int], canvas: tuple[int, int], strength: float
+        self,
+        random: np.random.Generator,
+        full: tuple[int, int],
+        canvas: tuple[int, int],
+        strength: float,
+        focus: np.ndarray | tuple[float, float] = (0.5, 0.5),
     ) -> None:
-        """full: the size at which the network sees a whole picture. A smaller canvas crops."""
+        """full: the size at which the network sees a whole picture. A smaller canvas crops, round focus."""
         zoom = np.exp(strength * (random.uniform(-0.3, 0.38) + random.uniform(-0.12, 0.12) * np.array([1, -1])))
         turn = np.radians(strength * random.uniform(-18, 18))
         flip = -1 if random.random() < 0.4 else 1
@@ -18,7 +23,7 @@ class View:
         self.canvas = canvas
         self.linear = rotation @ np.diag(zoom * full * [flip, 1])
         centre = np.multiply(canvas, 0.5 + strength * random.uniform(-0.14, 0.14, 2))
-        self.offset = centre - self.linear @ [0.5, 0.5]
+        self.offset = centre - self.linear @ focus
 
     def picture(self, image: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         linear = self.linear / image.shape[1::-1]

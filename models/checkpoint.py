@@ -29,12 +29,14 @@ class DetectorCard(Card):
     """The network reads RGB pictures, stretched to width x height."""
 
     backbone: str
+    partner: str | None = None  # in an ensemble, the second detector's backbone
     instruments: list[str]
     structures: list[str]  # small anatomy, boxed by the detection head
     organs: list[str]  # large anatomy, boxed round its mask
     width: int = 448
     height: int = 256
     thresholds: dict[str, float] = {}
+    gate: list[float] = []  # weights and a bias: a picture whose features score under 0 is not surgery
 
     @property
     def anatomy(self) -> list[str]:
@@ -43,6 +45,9 @@ class DetectorCard(Card):
     @property
     def classes(self) -> list[str]:
         return self.instruments + self.anatomy
+
+    def has_classes_of(self, other: DetectorCard) -> bool:
+        return (self.instruments, self.structures, self.organs) == (other.instruments, other.structures, other.organs)
 
 
 class RelationCard(Card):
@@ -65,13 +70,14 @@ class RelationCard(Card):
 AnyCard = TypeVar("AnyCard", bound=Card)
 
 
-def model_folder(model: str | Path) -> Path:
+def model_folder(model: str | Path, device: str = "cpu") -> Path:
     """The folder of a shipped model's name, or of a user's own training output."""
     shipped = {folder.name: folder for folder in SHIPPED.iterdir() if folder.is_dir()}
-    folder = shipped.get("fast" if model == "auto" else str(model), Path(model))
+    shipped["auto"] = shipped["accurate" if device == "cuda" else "fast"]
+    folder = shipped.get(str(model), Path(model))
     if not (folder / DETECTOR_FILE).is_file():
         raise InputError(
-            f"There is no model '{model}'. Use auto, {', '.join(sorted(shipped))}, "
+            f"There is no model '{model}'. Use {', '.join(sorted(shipped))}, "
             "or a folder written by `graphkb train detector`."
         )
     return folder

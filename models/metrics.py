@@ -7,6 +7,7 @@ import numpy as np
 from ultralytics.utils.metrics import ap_per_class
 
 THRESHOLDS = np.arange(0.1, 0.95, 0.05).round(2)
+_GROUP_WEIGHT = 30  # labels
 
 
 class ClassScore(NamedTuple):
@@ -52,8 +53,11 @@ class Matches:
         labels = sum(name in group for name in self._truths)
         return [float(2 * hits[scores >= cut].sum() / max(1, labels + (scores >= cut).sum())) for cut in THRESHOLDS]
 
-    def best_threshold(self, names: Iterable[Hashable]) -> float:
-        return float(THRESHOLDS[np.argmax(self.f1_curve(names))])
+    def best_threshold(self, name: Hashable, group: Iterable[Hashable], lowest: float, highest: float) -> float:
+        weights = [self._truths.count(name), _GROUP_WEIGHT]
+        curve = np.average([self.f1_curve([name]), self.f1_curve(group)], 0, weights)
+        allowed = (lowest <= THRESHOLDS) & (highest >= THRESHOLDS)
+        return float(THRESHOLDS[allowed][curve[allowed].argmax()])
 
 
 def recognition_precisions(truths: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ class Predictor:
             self.name, self.backend = "ultralytics", (foreign := UltralyticsBackend(path, self.device))
             self.card = foreign.card
         else:
-            folder = checkpoint.model_folder(model)
+            folder = checkpoint.model_folder(model, self.device)
             self.name, path = folder.name, folder / checkpoint.DETECTOR_FILE
             self.card = checkpoint.read_card(path, DetectorCard)
             file = files.find(folder, relations) if relations or files.paths_in(folder) else None

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,17 +9,18 @@ from graphkb.errors import InputError
 from graphkb.models import checkpoint, splits, synthetic
 from graphkb.models.augment import View
 from graphkb.models.backends import OpenVinoBackend, TorchBackend
-from graphkb.models.detector import datasets, evaluate, train
+from graphkb.models.detector import datasets, evaluate, gate, train
 from graphkb.models.detector.decode import INSTRUMENT_SLOTS, decode
-from graphkb.models.detector.network import Detector
+from graphkb.models.detector.network import Detector, overview
+from graphkb.models.detector.samples import drawn, read_image
 from graphkb.models.metrics import Matches
 from graphkb.models.predictor import Predictor
 from graphkb.models.relations import files
 
-from support import cli
+from support import ROOT, cli
 
 torch = pytest.importorskip("torch")  # after graphkb.models, which sets up its environment
-FAST = checkpoint.model_folder("fast")
+FAST, ACCURATE = map(checkpoint.model_folder, ("fast", "accurate"))
 CARD = checkpoint.read_card(FAST / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)
 RELATIONS = files.find(FAST)
 
@@ -43,31 +45,60 @@ def test_openvino_agrees_with_torch_alone_or_in_a_batch():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_at_half_precision_agrees_with_the_cpu():
-    images = pictures(10, 18)
-    assert_same_findings(
-        TorchBackend(FAST, RELATIONS, "cuda")(images), TorchBackend(FAST, RELATIONS, "cpu")(images), 0.04
-    )
+@pytest.mark.parametrize("model", [FAST, ACCURATE])
+def test_cuda_at_half_precision_agrees_with_the_cpu(model):
+    found = (TorchBackend(model, files.find(model), device)(pictures(10, 18)) for device in ("cuda", "cpu"))
+    assert_same_findings(*found, 0.04)
 
 
-def test_blank_pictures_have_no_objects():
-    predictor = Predictor()
+def test_auto_depends_on_the_device_and_both_models_have_every_method():
+    assert [checkpoint.model_folder("auto", device) for device in ("cpu", "cuda")] == [FAST, ACCURATE]
+    methods = [sorted(path.name for path in files.paths_in(model)) for model in (FAST, ACCURATE)]
+    assert methods[0] == methods[1]
+    assert sum(path.stat().st_size for path in (ROOT / "models").rglob("*.safetensors")) < 80e6
+
+
+def test_accurate_reads_the_synthetic_operation():
+    (scene,) = Predictor("accurate").predict(pictures(10))
+    actions = {(scene.objects[a].name, verb, scene.objects[b].name) for a, verb, b, _ in scene.actions}
+    assert actions == {(step.instrument, step.verb, step.target) for step, _ in synthetic.draw(10).tips}
+
+
+@pytest.mark.parametrize("model", ["fast", "accurate"])
+def test_pictures_that_are_not_surgery_have_no_objects(model):
+    from ultralytics.utils import ASSETS
+
+    predictor = Predictor(model)
     noise = np.random.default_rng(0).integers(0, 256, (CARD.height, CARD.width, 3), np.uint8)
-    for image in (noise * 0, noise * 0 + 255, noise):
+    photographs = [cv2.resize(read_image(path), (CARD.width, CARD.height)) for path in ASSETS.glob("*.jpg")]
+    assert photographs
+    for image in (noise * 0, noise * 0 + 255, noise, *photographs):
         assert predictor.predict([image])[0].objects == []
 
 
-@pytest.mark.parametrize("backbone", ["mobilenetv3", "dinov2"])
-def test_other_backbones_fit_the_same_heads(backbone):
-    detector = Detector(CARD.model_copy(update={"backbone": backbone})).eval()
+def test_a_gate_is_fitted_only_from_enough_pictures(monkeypatch):
+    detector, samples = Detector.load(FAST), list(drawn(12, CARD))
+    real = [replace(sample, operation="case") if sample.source == "synthetic" else sample for sample in samples]
+    assert gate.fit_gate(detector, real) == []
+    monkeypatch.setattr(gate, "_PICTURES", 12)
+    *weights, bias = gate.fit_gate(detector, real)
+    with torch.no_grad():
+        features = overview(detector(torch.from_numpy(np.stack([pictures(10)[0], pictures(10)[0] * 0 + 90]))))
+    assert (features.numpy() @ weights + bias > 0).tolist() == [True, False]
+
+
+def test_another_backbone_fits_the_same_heads():
+    detector = Detector(CARD.model_copy(update={"backbone": "mobilenetv3"})).eval()
     with torch.no_grad():
         found = decode(detector, detector(torch.from_numpy(pictures(10))))
     assert found.boxes.shape == (1, INSTRUMENT_SLOTS + 8, 4)
 
 
-def test_the_shipped_detector_never_saw_a_held_out_operation():
-    assert {splits.split_of(operation) for operation in CARD.training_operations} == {"train"}
-    assert splits.cholec80(15) not in CARD.training_operations
+@pytest.mark.parametrize("model", [FAST, ACCURATE])
+def test_a_shipped_detector_never_saw_a_held_out_operation(model):
+    seen = checkpoint.read_card(model / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard).training_operations
+    assert {splits.split_of(operation) for operation in seen} == {"train"}
+    assert splits.cholec80(15) not in seen
     assert splits.m2cai16(7) == splits.cholec80(73) and splits.split_of(splits.m2cai16(7)) == "test"
     assert splits.endoscapes(4) == splits.m2cai16(5)
 
@@ -115,6 +146,25 @@ def test_training_end_to_end(tmp_path):
         train.train(sets, output, train.Recipe(images=12, batch=4, pretrained=False), "cpu")
     evaluate.choose_thresholds(output, sets)
     assert evaluate.evaluate(output, sets, "train").seen_in_training == [splits.m2cai16(1)]
+    recipe = train.Recipe("dinov2", images=2, batch=2, pretrained=False, teacher="fast")
+    pupil = train.train(sets, tmp_path / "pupil", recipe, "cpu")
+    assert pupil.card.training_operations == CARD.training_operations  # what its teacher saw counts as seen
+
+
+def test_an_ensemble_averages_its_members(tmp_path):
+    unsure = Detector.load(FAST)
+    unsure.mask.weight.data.zero_(), unsure.mask.bias.data.fill_(-30)
+    checkpoint.save(unsure, CARD.model_copy(update={"training_operations": ["x"]}), tmp_path / checkpoint.DETECTOR_FILE)
+    train.join(FAST, tmp_path, tmp_path / "both")
+    both = Detector.load(tmp_path / "both")
+    with torch.no_grad():
+        alone, joined = (detector(torch.from_numpy(pictures(10))) for detector in (Detector.load(FAST), both))
+    assert torch.allclose(joined.masks.sigmoid(), alone.masks.sigmoid() / 2, atol=1e-4)
+    assert torch.allclose(joined.head["scores"].sigmoid(), alone.head["scores"].sigmoid(), atol=1e-4)
+    assert both.card.training_operations == [*CARD.training_operations, "x"]
+    for first, output, message in ((tmp_path / "both", "three", "ensemble already"), (FAST, "both", "already holds")):
+        with pytest.raises(InputError, match=message):
+            train.join(first, FAST, tmp_path / output)
 
 
 def test_accuracy_on_the_test_operations(data):

@@ -45,5 +45,3 @@ def main() -> None:
         if os.environ.get("GRAPHKB_TRACEBACK"):
             raise
         sys.exit(f"Error: {error}")
-    finally:
-        gc.freeze()  # or the exit would walk all of torch's objects

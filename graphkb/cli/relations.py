@@ -58,7 +58,9 @@ def train_relations(
 
 def evaluate_relations(
     data: Data = None,
-    model: Annotated[str, Option(help="Whose detector to use: fast, or a folder written by `graphkb train`.")] = "fast",
+    model: Annotated[
+        str, Option(help="Whose detector to use: fast, accurate or a folder of `graphkb train`.")
+    ] = "fast",
     methods: Methods = None,
     sets: Annotated[
         list[str] | None, Option("--set", help="cholect50, visual-genome, vrd or all. May be repeated.")

@@ -20,7 +20,7 @@ Data = Annotated[
     Path, Argument(envvar="GRAPHKB_DATA", help="The public sets' folder, or yours: YOLO, COCO, VOC or masks.")
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
-Model = Annotated[str, Option(help="fast, or a folder written by `graphkb train`.")]
+Model = Annotated[str, Option(help="fast, accurate, or a folder written by `graphkb train`.")]
 train.command("relations")(relations.train_relations)
 evaluate.command("relations")(relations.evaluate_relations)
 train.command("vqa")(vqa.train_vqa)
@@ -36,7 +36,8 @@ def train_detector(
     batch: Annotated[int, Option(min=2)] = 24,
     seed: Annotated[int, Option(min=0)] = 0,
     pretrained: Annotated[bool, Option(help="Start from the backbone's published weights.")] = True,
-    start_from: Annotated[str | None, Option(help="Go on from a trained model: fast, or a folder.")] = None,
+    start_from: Annotated[str | None, Option(help="Go on from a model: fast, accurate or a folder.")] = None,
+    teacher: Annotated[str | None, Option(help="Distil a trained model: accurate, or a folder.")] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     instrument: Annotated[
         list[str] | None, Option(help="A class of yours that is an instrument. May be repeated.")
@@ -48,9 +49,27 @@ def train_detector(
     from graphkb.models.detector.own_data import open_data
 
     opened = open_data(data, instrument or [], anatomy or [])
-    train.train(opened, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from), device)
+    train.train(opened, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher), device)
     evaluate.choose_thresholds(output, opened)
     show(f"Wrote the detector to {output}. For actions too: graphkb train relations --output {output}")
+
+
+@train.command("ensemble")
+def train_ensemble(
+    first: Annotated[str, Argument(help="A trained detector's folder, or fast.")],
+    second: Annotated[str, Argument(help="Another, with the same classes.")],
+    data: Data,
+    output: Output = Path("runs/model"),
+) -> None:
+    """Join two detectors into one that averages them, and choose its thresholds on the data."""
+    from graphkb.models.checkpoint import model_folder
+    from graphkb.models.detector import evaluate, train
+    from graphkb.models.detector.own_data import open_data
+
+    opened = open_data(data)
+    train.join(model_folder(first), model_folder(second), output)
+    evaluate.choose_thresholds(output, opened)
+    show(f"Wrote the ensemble to {output}. For actions too: graphkb train relations --output {output}")
 
 
 @evaluate.command("detector")

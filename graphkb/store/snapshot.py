@@ -173,10 +173,10 @@ class Snapshot:
     def scenes(self, run: Run) -> Iterator[SceneGraph]:
         """Every frame of a run in time order. Neo4j reads the next page while the caller works on this one."""
         with ThreadPoolExecutor(1) as pool:
-            read = partial(pool.submit, self._frame_rows, [run], _STREAM_PAGE)
-            coming = read(0.0)
+            read = partial(self._frame_rows, [run], _STREAM_PAGE)
+            coming = pool.submit(read, 0.0)
             while page := coming.result()[0]:
-                coming = read(page[-1][0] + TICK / 2)
+                coming = pool.submit(read, page[-1][0] + TICK / 2)
                 yield from (_scene_from(*row) for row in page)
 
     def _frame_rows(

@@ -10,6 +10,7 @@ from torch.utils.data import Dataset
 
 from graphkb.models.augment import View, relight
 from graphkb.models.checkpoint import DetectorCard
+from graphkb.models.detector.backbones import backbone_named
 from graphkb.models.detector.samples import UNLABELLED, Sample, mask_boxes, mask_names
 
 _SHARES = {
@@ -18,12 +19,10 @@ _SHARES = {
     "cholecseg8k": 0.16,
     "endoscapes": 0.16,
     "own": 0.95,
-    "synthetic": 0.035,
-    "blank": 0.015,
+    "taught": 0.6,
 }
-# The sides of a frame are mostly black, so early steps train on a narrower, cheaper crop.
-_CROP_WIDTH = 320
-_CROPPED_SHARE = 0.85
+_DRAWN_SHARES = {"synthetic": 0.03, "blank": 0.025}  # of the sum of the others
+_CROPPED_SHARE = 0.9  # of the steps; the rest see whole pictures
 _LEAST_IN_VIEW = 0.3
 
 
@@ -41,10 +40,11 @@ class Batches(Dataset):
         random = np.random.default_rng([self.seed, step])
         card, early = self.card, step < _CROPPED_SHARE * self.steps
         full = (card.width, card.height)
-        canvas, strength = ((_CROP_WIDTH, card.height), 1.0) if early else (full, 0.7)
+        canvas, strength = (backbone_named(card.backbone).crop, 1.0) if early else (full, 0.7)
         images, masks, labelled, rows = [], [], [], []
         for position, index in enumerate(random.choice(len(self.samples), self.size, p=self.chances)):
-            sample, view = self.samples[index], View(random, full, canvas, strength)
+            sample = self.samples[index]
+            view = View(random, full, canvas, strength, self._focus(random, sample, np.divide(canvas, full)))
             images.append(relight(random, view.picture(sample.image), strength))
             moved = [(name, *view.box(box)) for name, box in sample.boxes]
             boxes = [(name, box) for name, box, in_view in moved if in_view >= _LEAST_IN_VIEW]
@@ -66,6 +66,14 @@ class Batches(Dataset):
             "bboxes": torch.cat([(low + high) / 2, high - low], 1),
         }
 
+    def _focus(self, random: np.random.Generator, sample: Sample, share: np.ndarray) -> np.ndarray:
+        """Near something labelled, as far as a crop of this share of each side stays in the picture."""
+        if share[1] == 1:  # such a crop loses little but the black sides
+            return np.full(2, 0.5)
+        boxes = sample.boxes if sample.mask is None else mask_boxes(sample.mask, self.card, self.card.anatomy)
+        box = boxes[random.integers(len(boxes))][1] if boxes else np.array([0.2, 0.2, 0.8, 0.8])
+        return (box[:2] + random.random(2) * (box[2:] - box[:2])).clip(share / 2, 1 - share / 2)
+
 
 def _chances(samples: list[Sample]) -> np.ndarray:
     """Each source gets its share; within one, long operations and common instruments count for less."""
@@ -76,6 +84,8 @@ def _chances(samples: list[Sample]) -> np.ndarray:
     sizes = Counter(map(group, samples))
     weights = np.array([sizes[group(sample)] ** -0.4 for sample in samples])
     sources = np.array([sample.source for sample in samples])
+    real = sum(_SHARES.get(source, 0) for source in set(sources))
     for source in set(sources):
-        weights[sources == source] *= _SHARES[source] / weights[sources == source].sum()
+        share = _SHARES.get(source) or real * _DRAWN_SHARES[source]
+        weights[sources == source] *= share / weights[sources == source].sum()
     return weights / weights.sum()

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from ultralytics.utils.tal import dist2bbox, make_anchors
 
-from graphkb.models.detector.network import BOX_STRIDES, Detector, Maps
+from graphkb.models.detector.network import BOX_STRIDES, Detector, Maps, overview
 
 INSTRUMENT_SLOTS = 10
 _CANDIDATES = 128
@@ -39,7 +39,10 @@ def decode(detector: Detector, maps: Maps) -> Detections:
         parts.append(_mask_boxes(maps.masks[:, len(card.structures) : -1].float()))
     anatomy = torch.arange(instruments, len(card.classes), device=boxes.device).expand(boxes.shape[0], -1)
     classes = torch.cat([tools.classes, anatomy], 1) if card.anatomy else tools.classes
-    return Detections(torch.cat([part[0] for part in parts], 1), torch.cat([part[1] for part in parts], 1), classes)
+    boxes, scores = (torch.cat(column, 1) for column in zip(*parts, strict=True))
+    if card.gate:
+        scores = scores * ((overview(maps) * detector.gate[:-1]).sum(1, keepdim=True) + detector.gate[-1] > 0)
+    return Detections(boxes, scores, classes)
 
 
 def overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:

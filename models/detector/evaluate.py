@@ -22,7 +22,8 @@ from graphkb.models.metrics import ClassScore, Matches, iou
 from graphkb.models.splits import Split
 
 _BATCH = 16
-_ORGAN_THRESHOLD, _LOWEST_THRESHOLD = 0.5, 0.25
+_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.3, 0.6
+_ORGAN_THRESHOLDS = (0.5, 0.75)
 LOWEST_SCORE = 0.001
 
 
@@ -63,15 +64,15 @@ def evaluate(folder: Path, data: PublicSets | OwnData, split: Split) -> Report:
 
 
 def choose_thresholds(folder: Path, data: PublicSets | OwnData) -> None:
-    """One threshold for each group, since validation data is too small to choose one for each class.
+    """Each class's, by F1. A class with few labels leans on its group's curve.
 
-    It has hardly a frame without its anatomy, so it cannot show false sightings: hence the two constants.
+    Validation data has hardly a frame without its anatomy, so it cannot show false sightings: hence the floors.
     """
     detector = Detector.load(folder)
     matches, card = _match(_frames(detector, data.load("validation", detector.card))), detector.card
-    card.thresholds = dict.fromkeys(card.organs, _ORGAN_THRESHOLD)
-    for names in (card.instruments, card.structures):
-        card.thresholds |= dict.fromkeys(names, max(matches.best_threshold(names), _LOWEST_THRESHOLD))
+    for names in _groups(card).values():
+        lowest, highest = _ORGAN_THRESHOLDS if names is card.organs else (_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD)
+        card.thresholds |= {name: matches.best_threshold(name, names, lowest, highest) for name in names}
     checkpoint.save(detector, card, folder / checkpoint.DETECTOR_FILE)
 
 
@@ -81,7 +82,7 @@ def detect(detector: Detector, images: Sequence[np.ndarray]) -> Iterator[tuple[M
     size = (detector.card.width, detector.card.height)
     for first in range(0, len(images), _BATCH):
         batch = [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images[first : first + _BATCH]]
-        maps = detector(torch.from_numpy(np.stack(batch)))
+        maps = detector(torch.from_numpy(np.stack(batch)).to(detector.mean.device))
         yield maps, decode(detector, maps)
 
 

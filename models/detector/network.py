@@ -25,6 +25,7 @@ class Maps(NamedTuple):
 class Detector(nn.Module):
     mean: Tensor
     deviation: Tensor
+    gate: Tensor
 
     def __init__(self, card: DetectorCard, pretrained: bool = False) -> None:
         super().__init__()
@@ -40,6 +41,10 @@ class Detector(nn.Module):
         # Shafts are only an extra training task: they teach what an instrument looks like.
         self.mask = nn.Conv2d(width, len(card.anatomy) + 1, 1)
         self.mask.state_dict()["bias"].fill_(-2.5)
+        self.register_buffer("gate", torch.tensor(card.gate), persistent=False)
+        self.partner = None
+        if card.partner:
+            self.partner = Detector(card.model_copy(update={"backbone": card.partner, "partner": None}))
         for name, values in (("mean", (0.485, 0.456, 0.406)), ("deviation", (0.229, 0.224, 0.225))):
             self.register_buffer(name, 255 * torch.tensor(values).view(1, 3, 1, 1), persistent=False)
 
@@ -52,9 +57,28 @@ class Detector(nn.Module):
 
     def forward(self, images: Tensor) -> Maps:
         """images: (batch, height, width, 3), RGB bytes, with sides divisible by 32."""
-        levels = self.backbone((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
+        maps = self.heads(self.backbone((images.permute(0, 3, 1, 2).float() - self.mean) / self.deviation))
+        if not self.partner:
+            return maps
+        other = self.partner(images)
+        boxes = (maps.head["boxes"] + other.head["boxes"]) / 2
+        head = maps.head | {"boxes": boxes, "scores": _mean_chance(maps.head["scores"], other.head["scores"])}
+        return Maps(head, _mean_chance(maps.masks, other.masks), maps.backbone)
+
+    def heads(self, levels: list[Tensor]) -> Maps:
         coarse = self.blend[2](self.lateral[2](levels[2]))
         middle = self.blend[1](self.lateral[1](levels[1]) + functional.interpolate(coarse, scale_factor=2.0))
         fine = self.blend[0](self.lateral[0](levels[0]) + functional.interpolate(middle, scale_factor=2.0))
         head = self.detect.forward_head([middle, coarse], **self.detect.one2many)
         return Maps(head, self.mask(fine), levels)
+
+
+def _mean_chance(one: Tensor, other: Tensor) -> Tensor:
+    """As a logit. With the mean of the logits, either member's firm "no" would be a veto."""
+    chance = ((one.float().sigmoid() + other.float().sigmoid()) / 2).clamp(1e-6, 1 - 1e-6)
+    return (chance / (1 - chance)).log()
+
+
+def overview(maps: Maps) -> Tensor:
+    """One vector for each picture."""
+    return torch.cat([level.float().mean((2, 3)) for level in maps.backbone[1:]], 1)

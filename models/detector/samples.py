@@ -71,10 +71,33 @@ def drawn(count: int, card: DetectorCard) -> Iterator[Sample]:
             mask = renumbered(drawing.mask, ["", *drawing.mask_names], card)
             tips = [(step.instrument, box) for step, box in drawing.tips]
             yield Sample("synthetic", "synthetic", held(drawing.image), everything, tips, mask)
-        yield Sample("blank", "synthetic", _not_surgery(random), everything, [], np.zeros(HELD_SIZE[::-1], np.uint8))
+        for picture in (_screen(random), _clutter(random)):
+            yield Sample("blank", "synthetic", picture, everything, [], np.zeros(HELD_SIZE[::-1], np.uint8))
 
 
-def _not_surgery(random: np.random.Generator) -> np.ndarray:
+def _clutter(random: np.random.Generator) -> np.ndarray:
+    """Shaded shapes that hide each other, at all sizes: the statistics of a photograph of a room."""
+    image = np.zeros((*HELD_SIZE[::-1], 3), np.uint8)
+    hues = random.uniform(0, 255, (random.integers(3, 9), 3))
+    palette = hues + random.uniform(0, 0.9, (len(hues), 1)) * (random.uniform(0, 255, (len(hues), 1)) - hues)
+    for size in 900 / np.arange(1, random.integers(20, 400)) ** random.uniform(0.5, 0.9):
+        colour = (palette[random.integers(len(palette))] * random.uniform(0.5, 1.2)).clip(0, 255).tolist()
+        turn = random.choice([random.normal(0, 4), random.uniform(0, 180)])
+        shape = (random.uniform(0, HELD_SIZE).tolist(), (size * random.uniform(0.05, 1.5, 2)).tolist(), float(turn))
+        if random.random() < 0.5:
+            cv2.ellipse(image, shape, colour, -1, cv2.LINE_AA)
+        else:
+            cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), colour, cv2.LINE_AA)
+    shade = sum(
+        cv2.resize(random.normal(0, random.uniform(0, 0.5) / cells**0.4, (cells, 2 * cells)), HELD_SIZE)
+        for cells in (2, 6, 18, 54, 144)
+    )
+    return (
+        (cv2.GaussianBlur(image, (0, 0), random.uniform(0.4, 2)) * np.exp(shade)[..., None]).clip(0, 255).astype("u1")
+    )
+
+
+def _screen(random: np.random.Generator) -> np.ndarray:
     """What recorders show between cases: flat colour, bars, noise, panels and text."""
     cells = (random.choice([1, 1, 3, 9, 100]), random.choice([1, 2, 8, 16, 200]), random.choice([1, 3, 3]))
     coarse = (random.random(cells) * random.choice([20, 255, 255]) * np.ones(3)).astype(np.uint8)

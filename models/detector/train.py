@@ -4,10 +4,12 @@ import logging
 import math
 import re
 import time
+from collections import deque
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
@@ -18,10 +20,12 @@ from graphkb.models.detector import plots
 from graphkb.models.detector.backbones import backbone_named
 from graphkb.models.detector.batches import Batches
 from graphkb.models.detector.datasets import PublicSets
+from graphkb.models.detector.gate import fit_gate
 from graphkb.models.detector.loss import DetectorLoss
-from graphkb.models.detector.network import Detector
+from graphkb.models.detector.network import Detector, Maps
 from graphkb.models.detector.own_data import OwnData
 from graphkb.models.detector.samples import drawn
+from graphkb.models.detector.teaching import taught
 from graphkb.models.devices import choose_device
 
 log = logging.getLogger(__name__)
@@ -30,6 +34,7 @@ _NAMES_CLASSES = re.compile(r"mask\.|detect\.cv3\.\d\.2\.")
 _HEAD_RATE = 2e-3
 _SAVE_EVERY = 100
 _DRAWN_FRAMES = 200
+_REHEARSED_SHARE, _STORED_IMAGES = 0.3, 512
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Recipe:
     seed: int = 0
     pretrained: bool = True
     start_from: str | None = None  # a trained model, whose backbone is then used
+    teacher: str | None = None  # a trained model, to distil
 
 
 def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
@@ -50,9 +56,13 @@ def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str 
     detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     card, samples = detector.card, data.load("train", detector.card)
     card.training_operations = sorted({*card.training_operations, *(sample.operation for sample in samples)})
+    if recipe.teacher:
+        teacher = Detector.load(checkpoint.model_folder(recipe.teacher)).to(device)
+        _inherit(card, teacher.card)
+        samples += list(taught(teacher, samples, card))
     samples += drawn(min(_DRAWN_FRAMES, recipe.images), card)
     steps = math.ceil(recipe.images / recipe.batch)
-    optimiser = _optimiser(detector)
+    optimiser = _optimiser(detector, recipe.batch)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
     average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(1 - min(1, 16 / steps)), use_buffers=True)
     parts = {"detector": detector, "average": average, "optimiser": optimiser, "schedule": schedule}
@@ -62,19 +72,33 @@ def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str 
     remaining = range(schedule.last_epoch, steps)
     loader = DataLoader(batches, None, sampler=remaining, num_workers=8 if device == "cuda" else 0)
     loss, started, recent = DetectorLoss(detector), time.monotonic(), []
-    detector.train()
-    for done, batch in enumerate(loader, 1):
-        batch = {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-            maps = detector(batch["images"])
+    mixed_precision = torch.autocast(device, torch.bfloat16, enabled=device == "cuda")
+    rehearsals = 0 if recipe.start_from else backbone_named(card.backbone).rehearsals
+    stored: deque[tuple[list[Tensor], dict[str, Tensor]]] = deque(maxlen=max(1, _STORED_IMAGES // recipe.batch))
+
+    def learn(maps: Maps, batch: dict[str, Tensor]) -> Tensor:
         terms = loss(maps, batch)
         optimiser.zero_grad()
         terms.sum().backward()
         torch.nn.utils.clip_grad_norm_(detector.parameters(), 10.0)
         optimiser.step()
+        return terms.detach()
+
+    detector.train()
+    for done, batch in enumerate(loader, 1):
+        batch = {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
+        with mixed_precision:
+            maps = detector(batch["images"])
+        recent.append(learn(maps, batch))
+        if rehearsals and schedule.last_epoch < _REHEARSED_SHARE * steps:
+            stored.append(([level.detach() for level in maps.backbone], batch))
+            for position in torch.randperm(len(stored))[:rehearsals].tolist():
+                levels, labels = stored[position]
+                with mixed_precision:
+                    maps = detector.heads(levels)
+                learn(maps, labels)
         schedule.step()
         average.update_parameters(detector)
-        recent.append(terms.detach())
         if schedule.last_epoch % _SAVE_EVERY == 0 or schedule.last_epoch == steps:
             checkpoint.save(average.module, card, output / checkpoint.DETECTOR_FILE)
             history.append([schedule.last_epoch, *torch.stack(recent).mean(0).tolist()])
@@ -84,17 +108,35 @@ def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str 
             message = "step %d of %d, %.0f images/s; loss: box %.2f, class %.2f, DFL %.2f, mask %.2f"
             log.info(message, schedule.last_epoch, steps, rate, *history[-1][1:])
             recent.clear()
+    card.gate = fit_gate(Detector.load(output).to(device), samples)
+    checkpoint.save(average.module, card, output / checkpoint.DETECTOR_FILE)
     return Detector.load(output)
+
+
+def join(first: Path, second: Path, output: Path) -> None:
+    """Write an ensemble of two trained detectors. Relation models read the features of the first."""
+    lead, partner = Detector.load(first), Detector.load(second)
+    if lead.partner or partner.partner:
+        raise InputError("An ensemble has two detectors, and one of these is an ensemble already.")
+    if not lead.card.has_classes_of(partner.card):
+        raise InputError("An ensemble's detectors must have the same classes.")
+    if (output / checkpoint.DETECTOR_FILE).exists():
+        raise InputError(f"{output} already holds a detector. Choose another output folder.")
+    lead.partner, lead.card.partner = partner, partner.card.backbone
+    lead.card.gate = []  # averaging already silences what only one of them imagines
+    _inherit(lead.card, partner.card)
+    checkpoint.save(lead, lead.card, output / checkpoint.DETECTOR_FILE)
 
 
 def _starting_point(card: DetectorCard, recipe: Recipe) -> Detector:
     if not recipe.start_from:
         return Detector(card, recipe.pretrained)
     earlier = Detector.load(checkpoint.model_folder(recipe.start_from))
-    card.backbone, card.training_operations = earlier.card.backbone, earlier.card.training_operations
-    card.licence = " ".join(dict.fromkeys([card.licence, earlier.card.licence]))
+    card.backbone = earlier.card.backbone
+    _inherit(card, earlier.card)
+    earlier.partner = None  # of an ensemble, only the first detector goes on
     detector, weights = Detector(card), earlier.state_dict()
-    if (card.classes, card.organs) != (earlier.card.classes, earlier.card.organs):  # the last layers start afresh
+    if not card.has_classes_of(earlier.card):  # the last layers start afresh
         own = detector.state_dict()
         weights = {
             name: rows
@@ -105,21 +147,27 @@ def _starting_point(card: DetectorCard, recipe: Recipe) -> Detector:
     return detector
 
 
+def _inherit(card: DetectorCard, origin: DetectorCard) -> None:
+    card.training_operations = sorted({*card.training_operations, *origin.training_operations})
+    if origin.licence not in card.licence:
+        card.licence += f" {origin.licence}"
+
+
 def _rate(step: int, steps: int) -> float:
     warm_up = min(1, (step + 1) / (0.03 * steps))
     return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
 
 
-def _optimiser(detector: Detector) -> torch.optim.AdamW:
+def _optimiser(detector: Detector, batch: int) -> torch.optim.AdamW:
     backbone_rate = backbone_named(detector.card.backbone).learning_rate
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, weights in detector.named_parameters():
         if weights.requires_grad:
-            rate = backbone_rate if name.startswith("backbone.") else _HEAD_RATE
+            rate = (backbone_rate if name.startswith("backbone.") else _HEAD_RATE) * math.sqrt(batch / Recipe.batch)
             groups.setdefault((rate, 0.05 if weights.ndim > 1 else 0.0), []).append(weights)
     return torch.optim.AdamW(
         [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-        foreach=True,
+        fused=True,
     )
 
 
@@ -137,7 +185,7 @@ def _resume(path: Path, recipe: Recipe, parts: dict) -> list[list[float]]:
     if not path.exists():
         return []
     state = torch.load(path, map_location="cpu", weights_only=True)
-    if state["recipe"] != asdict(recipe):
+    if Recipe(**state["recipe"]) != recipe:
         raise InputError(f"{path.parent} holds a training with other settings. Choose another output folder.")
     if (
         checkpoint.read_card(path.with_name(checkpoint.DETECTOR_FILE), DetectorCard).classes
