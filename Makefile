@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export VIDEO
 
-.PHONY: install demo test lint types format schema cookbook constraints
+.PHONY: install demo test benchmarks lint types format schema cookbook constraints
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ demo: install
 # Two files at a time, each worker with its own Neo4j.
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+benchmarks: install
+	$(BIN)/python benchmarks/all.py $(ONLY)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,28 +1,25 @@
-"""The explorer in Chromium with 200 videos stored: opening a one-hour timeline, and seeking in its video."""
+"""The explorer in Chromium: opening each view, opening a one-hour timeline, and seeking in its video."""
 
-import argparse
 import random
 import shutil
 import sys
-import tempfile
-from dataclasses import replace
-from itertools import count
-from pathlib import Path
+from urllib.parse import urlencode
 
-import av
 from playwright.sync_api import Browser, Page, sync_playwright
 
-import graphkb
-from graphkb import vocabulary
-from graphkb.api import KnowledgeBase
-from graphkb.records import ALL_FACTS, Phase, Run
-from graphkb.store.local import LocalServer
+from full_store import LARGE, LONG_VIDEO, SMALL, full_store
+from harness import milliseconds, serving
 
-import cohort
-from harness import data_folder, milliseconds, serving, use_home
-
-VIDEOS, HOUR, LONG_VIDEO = 200, 3600, "hour"
-OPENINGS, SEEKS = 10, 60
+OPENINGS, SEEKS = 6, 60
+_COUNTS = "MATCH (:Video)-[:CURRENT]->()-[:HAS_EVENT]->(e) RETURN e.subject, count(*)"
+# Each view's address, and what is there once it has loaded.
+VIEWS = {
+    "the Library": ("library", ".video-name"),
+    "an answer": ("ask?" + urlencode({"q": "top 10 cases by irrigator time", "about": "cohort"}), ".answer .text"),
+    "a search": ("search?show=moments&fact=scissors,cut,&fact=scissors,above,liver", ".results h2"),
+    "statistics": ("search?show=statistics&fact=bipolar,,&by=*phase", ".chart"),
+    "the console": ("console?" + urlencode({"query": _COUNTS, "run": "true"}), "tbody td"),
+}
 # The clocks run in the page, from a navigation or a click to the paint that follows the change.
 _WATCH = """
 const painted = (isThere) => new Promise((resolve) => {
@@ -43,41 +40,6 @@ addEventListener("pointerdown", ({ timeStamp }) => {
 """
 
 
-def write_hour(path: Path) -> None:
-    """A real clip over and over, copied packet by packet, so that it costs as much to decode as the clip does."""
-    clip = str(data_folder() / "clips/VID15_1911.mp4")
-    with av.open(str(path), "w") as output, av.open(clip) as source:
-        original = source.streams.video[0]
-        stream = output.add_stream_from_template(original)
-        for turn in count():
-            shift = turn * original.duration
-            if shift * original.time_base >= HOUR:
-                break
-            source.seek(0)
-            for packet in source.demux(original):
-                if packet.size:
-                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
-                    output.mux(packet)
-
-
-def fill(kb: KnowledgeBase, home: Path) -> None:
-    stored = {video.id: video for video in kb.videos()}
-    for number in range(VIDEOS - 1):
-        if f"case{number}" not in stored:
-            with kb.store.update() as update:
-                cohort.add_operation(update, number, cohort.operation(number))
-    if LONG_VIDEO not in stored or not stored[LONG_VIDEO].parts:
-        joined = (cohort.operation(0) + cohort.operation(1))[:HOUR]
-        scenes = [replace(scene, time=float(time)) for time, scene in enumerate(joined)]
-        step = HOUR / len(vocabulary.PHASES)
-        phases = [Phase(name, i * step, (i + 1) * step) for i, name in enumerate(vocabulary.PHASES)]
-        with kb.store.update() as update:
-            update.add_run(Run(LONG_VIDEO, "labels", list(ALL_FACTS), cohort.NAMES), scenes)
-            update.set_phases(LONG_VIDEO, "made-up", phases)
-        write_hour(home / "hour.mp4")
-        kb.import_files("media", home / "hour.mp4", LONG_VIDEO)
-
-
 def new_page(browser: Browser, address: str) -> Page:
     """With an empty cache."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -96,6 +58,14 @@ def seconds_taken(page: Page) -> float:
 def open_from_link(browser: Browser, server: str) -> float:
     with new_page(browser, f"{server}/#/operation?video={LONG_VIDEO}") as page:
         return seconds_taken(page)
+
+
+def open_view(browser: Browser, server: str, address: str, content: str) -> float:
+    with browser.new_page() as page:
+        page.add_init_script(f"{_WATCH} window.taken = painted(() => document.querySelector('{content}'));")
+        page.goto(f"{server}/#/{address}", wait_until="commit")
+        page.wait_for_selector(content, state="attached")
+        return page.evaluate("taken") / 1000
 
 
 def open_from_library(page: Page) -> float:
@@ -127,22 +97,15 @@ def measure(server: str) -> None:
         report("a seek", [seek(page, place / 1000) for place in random.Random(0).sample(range(10, 990, 2), SEEKS)])
         page.close()
         report("the timeline, from a link, uncached", [open_from_link(browser, server) for _ in range(OPENINGS)])
+        for name, view in VIEWS.items():
+            report(f"{name}, uncached", [open_view(browser, server, *view) for _ in range(4)])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="Keep the store in this folder, and use it again on the next run.")
-    with tempfile.TemporaryDirectory() as temporary:
-        home = (parser.parse_args().keep or Path(temporary)).resolve()
-        use_home(home)
-        try:
-            with graphkb.connect() as kb:
-                fill(kb, home)
-                print(f"{len(kb.videos())} videos; the long one has {len(kb.events(LONG_VIDEO))} events", flush=True)
-            with serving() as port:
-                measure(f"http://127.0.0.1:{port}")
-        finally:
-            LocalServer().stop()
+    for videos in (SMALL, LARGE):
+        with full_store(videos), serving() as port:
+            print(f"\n{videos} videos")
+            measure(f"http://127.0.0.1:{port}")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,10 @@ Arguments: the model (accurate), the device (cuda) and the number of 32 s clips 
 
 import sys
 
-from ingestion import CLIP_SECONDS, RATE, loop_clips
-
 import graphkb.models  # noqa: F401 (switches ultralytics' reporting off before it is imported)
 
 from harness import fresh_store, seconds
+from ingestion import CLIP_SECONDS, RATE, loop_clips
 
 
 def main(model: str = "accurate", device: str = "cuda", clips: str = "20") -> None:

@@ -49,7 +49,7 @@ def serving() -> Iterator[int]:
     with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr
-            yield int(re.findall(r":(\d+)/graphql", server.stderr.readline())[0])
+            yield next(int(found[1]) for line in server.stderr if (found := re.search(r":(\d+)/graphql", line)))
         finally:
             server.terminate()
             sys.stderr.write(server.stderr.read() if server.stderr else "")

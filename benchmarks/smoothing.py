@@ -15,13 +15,13 @@ from graphkb import cholec
 from graphkb.cholec import Triplet
 from graphkb.events import PREDICTIONS, Clock, Smoothing
 from graphkb.ingest.formats.cholect45 import read_triplets
-from graphkb.ingest.training_data import relation_data
+from graphkb.ingest.training_data import public_labels
 from graphkb.models import checkpoint, splits
-from graphkb.models.detector.decode import INSTRUMENT_SLOTS
-from graphkb.models.detector.evaluate import detect
 from graphkb.models.detector.network import Detector
-from graphkb.models.relations import train
-from graphkb.models.relations.network import instrument_features
+from graphkb.models.relations.evaluate import Fold
+from graphkb.models.relations.methods import DEFAULT, Method
+from graphkb.models.relations.outcomes import action_of
+from graphkb.models.relations.surgical import Material
 
 from harness import data_folder
 
@@ -41,29 +41,27 @@ class Rates(NamedTuple):
 
 
 def measure_rates() -> dict[str, Rates]:
-    examples, _, common = relation_data(data_folder())
-    detector = Detector.load(checkpoint.model_folder("fast"))
-    held_out = [example for example in examples if splits.split_of(example.operation) == "validation"]
-    rest = [example for example in examples if splits.split_of(example.operation) == "train"]
-    relations = train.fit(detector, train.extract(detector, rest, views=2), common)
-    card, predicted = detector.card, []
-    for maps, found in detect(detector, [example.image for example in held_out]):
-        boxes, scores, classes = (part[:, :INSTRUMENT_SLOTS] for part in found)
+    detector, labels = Detector.load(checkpoint.model_folder("fast")), public_labels(data_folder())
+    (operation,) = (name for name in labels.scored if splits.split_of(name) == "validation")
+    fold, card = Fold(detector, Material(detector, labels, views=1), operation), detector.card
+    relations, predicted = fold.lessons.model(Method.parse(DEFAULT), calibrated=False), []
+    for (_, scores, classes), graphs in fold.given["SGDet"]:
         with torch.no_grad():
-            outcomes = relations(instrument_features(maps, boxes), classes).argmax(-1)
+            outcomes = relations(graphs, None).argmax(-1)
         for frame in zip(scores.tolist(), classes.tolist(), outcomes.tolist(), strict=True):
             predicted.append(
                 {
-                    Triplet(*relations.card.triplets[outcome - 1]) if outcome else Triplet(card.classes[index])
+                    Triplet(card.classes[index], *(action_of(relations.card, outcome) if outcome else ()))
                     for score, index, outcome in zip(*frame, strict=True)
                     if score >= card.thresholds[card.classes[index]]
                 }
             )
     presence, action = Counter[tuple[bool, bool]](), Counter[tuple[bool, bool]]()
-    for example, ours in zip(held_out, predicted, strict=True):
-        shown, seen = ({triplet.instrument for triplet in side} for side in (example.triplets, ours))
+    for example, ours in zip(fold.examples, predicted, strict=True):
+        theirs = {triplet for triplet, _ in example.rows}
+        shown, seen = ({triplet.instrument for triplet in side} for side in (theirs, ours))
         presence.update((name in shown, name in seen) for name in cholec.INSTRUMENTS)
-        action.update((t in example.triplets, t in ours) for t in cholec.TRIPLETS if t.verb and t.instrument in shown)
+        action.update((t in theirs, t in ours) for t in cholec.TRIPLETS if t.verb and t.instrument in shown)
     return {
         kind: Rates(
             *(counts[truth, not truth] / (counts[truth, True] + counts[truth, False]) for truth in (True, False))

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from support import ROOT, cli
 
 FOLDERS = ("graphkb", "models", "ingest", "gql")  # each may import only those before it
@@ -44,3 +46,21 @@ def test_every_command_and_setting_is_documented():
     wanted = [f"graphkb {command}" for command in commands] + re.findall(r'"(GRAPHKB_\w+)"', code)
     assert len(commands) > 10
     assert [item for item in wanted if item not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("module", "too_slow"),
+    [("graphkb.cli", {"neo4j", "numpy", "torch"}), ("graphkb.models.vqa.engine", {"torch._dynamo", "ultralytics"})],
+)
+def test_starting_up_imports_no_more_than_it_needs(module, too_slow):
+    program = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-P", "-c", program], check=True, capture_output=True, text=True)
+    assert not too_slow & set(loaded.stdout.split())
+
+
+def test_every_benchmark_imports_and_is_run_by_the_one_command():
+    folder = ROOT / "benchmarks"
+    scripts = {path.stem for path in folder.glob("*.py") if "def main(" in path.read_text()}
+    program = f"import {', '.join(scripts)}; print(*all.SCRIPTS)"
+    listed = subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, capture_output=True, text=True)
+    assert set(listed.stdout.split()) == scripts - {"all", "gpu"}
