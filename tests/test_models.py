@@ -88,7 +88,7 @@ def test_a_gate_is_fitted_only_from_enough_pictures(monkeypatch):
 
 
 def test_another_backbone_fits_the_same_heads():
-    detector = Detector(CARD.model_copy(update={"backbone": "mobilenetv3"})).eval()
+    detector = Detector(CARD.model_copy(update={"backbone": "mobilenetv3", "gate": []})).eval()
     with torch.no_grad():
         found = decode(detector, detector(torch.from_numpy(pictures(10))))
     assert found.boxes.shape == (1, INSTRUMENT_SLOTS + 8, 4)

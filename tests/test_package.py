@@ -60,7 +60,7 @@ def test_starting_up_imports_no_more_than_it_needs(module, too_slow):
 
 def test_every_benchmark_imports_and_is_run_by_the_one_command():
     folder = ROOT / "benchmarks"
-    scripts = {path.stem for path in folder.glob("*.py") if "def main(" in path.read_text()}
+    scripts = {path.stem for path in folder.glob("*.py") if "__main__" in path.read_text()}
     program = f"import {', '.join(scripts)}; print(*all.SCRIPTS)"
     listed = subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, capture_output=True, text=True)
     assert set(listed.stdout.split()) == scripts - {"all", "gpu"}

@@ -136,3 +136,11 @@ def test_a_scan_of_many_videos_keeps_each_ones_own_frames(kb):
     snapshot = kb.store.snapshot()
     pages = snapshot.frames(snapshot.runs([]), 1, showing=["grasper"])
     assert [[scene.time for scene in page] for page in pages] == [[i] for i in range(13)]
+
+
+def test_an_interruption_is_not_hidden_by_a_failing_clean_up(kb):
+    with pytest.raises(KeyboardInterrupt), kb.store.connection.session():
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise BufferError

@@ -86,6 +86,14 @@ class Connection:
             raise StoreError(f"Neo4j reports: {error.message}") from error
         except exceptions.DriverError as error:
             raise StoreError(f"Cannot use Neo4j at {address.uri}: {error}") from error
+        except Exception as error:
+            # Ctrl-C in the middle of a reply breaks the driver's clean-up, whose error would then hide it.
+            earlier = error.__context__
+            while isinstance(earlier, Exception):
+                earlier = earlier.__context__
+            if isinstance(earlier, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
 
     def read(self, cypher: str, **parameters: Any) -> list[list[Any]]:
         with self.session(neo4j.READ_ACCESS) as session:
