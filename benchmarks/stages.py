@@ -14,7 +14,7 @@ from graphkb.records import MODEL, Run
 from harness import fresh_store, seconds
 from ingestion import CLIP_SECONDS, loop_clips
 
-CLIPS = 5
+CLIPS = 2
 FRAMES = CLIPS * CLIP_SECONDS
 
 
