@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 from graphkb.cli import app
 from graphkb.errors import InputError
-from graphkb.models.detector import train
+from graphkb.models.detector import label_files, train
+from graphkb.models.detector.learner import Recipe
 from graphkb.models.detector.own_data import open_data
 from graphkb.models.predictor import Predictor
 
@@ -86,6 +87,14 @@ def test_every_layout_gives_the_same_labels_split_by_operation(tmp_path, layout)
     assert name == "needle_driver" and box * [WIDTH, HEIGHT, WIDTH, HEIGHT] == pytest.approx(picture(7)[2][0][1:])
 
 
+@pytest.mark.parametrize("row", ["1 0.5 0.5 0.2 1", "1 0,5 0,5 0,2 1", "1;0,5;0,5;2e-1;1", "1, 0.5, 0.5, 0.2, 1"])
+def test_a_yolo_row_may_have_decimal_commas(tmp_path, row):
+    (tmp_path / "data.yaml").write_text("names: [null, no]")
+    (tmp_path / "row.txt").write_text(row)
+    ((name, box),) = label_files.yolo_boxes(tmp_path / "row.txt", label_files.class_names(tmp_path / "data.yaml"))
+    assert (name, box.tolist()) == ("no", [0.4, 0, 0.6, 1])
+
+
 def test_an_operation_on_both_sides_is_warned_of(tmp_path, caplog):
     write_set(tmp_path, "yolo")
     for folder, name in (("images", "case1_0004.png"), ("labels", "case1_0004.txt")):
@@ -101,7 +110,10 @@ def test_an_operation_on_both_sides_is_warned_of(tmp_path, caplog):
     [
         ("yolo", "labels/case0_0001.txt", "2 0.5 0.5 0.1 0.1", "case0_0001.txt, line 1: there is no class 2"),
         ("yolo", "labels/case0_0001.txt", "\n0 160 90 50 50", "line 2: the box of needle_driver is outside"),
-        ("yolo", "labels/case0_0001.txt", "0 0,5 0,5 0,1 0,1", "outside|a row is"),
+        ("yolo", "data.yaml", "", "'names' is missing"),
+        ("yolo", "data.yaml", "names:\n  0: mesh\n  1:", "a class has no name"),
+        ("yolo", "data.yaml", "names: mesh", "must be a list"),
+        ("masks", "classes.txt", "", "names no class"),
         ("yolo", "data.yaml", "nc: 2", "'names' is missing"),
         ("voc", "Annotations/case0_0001.xml", "<annotation>", "case0_0001.xml"),
         ("masks", "classes.txt", "background\nmesh", "has the value 2, but only 2 classes"),
@@ -117,7 +129,7 @@ def test_bad_labels_are_refused_before_training(tmp_path, layout, name, content,
 
 def test_masks_with_no_instruments_train_and_run(tmp_path):
     data = open_data(write_set(tmp_path / "data", "masks"))
-    detector = train.train(data, tmp_path / "model", train.Recipe(images=2, batch=2, start_from="fast"), "cpu")
+    detector = train.train(data, tmp_path / "model", Recipe(images=2, batch=2, start_from="fast"), "cpu")
     assert detector.card.organs == ["mesh", "needle_driver"] and "Non-commercial" in detector.card.licence
     from graphkb.models.backends import TorchBackend
 

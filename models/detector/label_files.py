@@ -38,12 +38,18 @@ def class_names(path: Path) -> list[str]:
     """From classes.txt, a name to a line, or from the `names` of an ultralytics data file."""
     with reading(path):
         if path.suffix.lower() in (".yaml", ".yml"):
-            listed = yaml.safe_load(path.read_bytes())["names"]
-            listed = [listed[number] for number in range(len(listed))]
+            # BaseLoader leaves all text as text, where others read a class called "no" as false.
+            listed = (yaml.load(path.read_bytes(), yaml.BaseLoader) or {})["names"]
+            if isinstance(listed, dict):
+                listed = [listed[str(number)] for number in range(len(listed))]
+            elif not isinstance(listed, list):
+                raise ValueError("names must be a list of the classes")
         else:
             listed = "\n".join(lines(path)).strip().splitlines()
         names = [vocabulary.object_name(str(name)) for name in listed]
-        if not names or "" in names:
+        if not names:
+            raise ValueError("it names no class")
+        if "" in names:
             raise ValueError("a class has no name. Each line's position is its number, so none may be empty")
         return names
 
@@ -54,7 +60,7 @@ def yolo_boxes(path: Path, names: Sequence[str]) -> Boxes:
         rows = lines(path)
     for number, line in enumerate(rows, 1):
         with reading(path, f", line {number}"):
-            if row := re.findall(r"[^\s,;]+", line):
+            if row := _numbers(line):
                 if len(row) < 5 or len(row) % 2 == 0:
                     raise ValueError("a row is a class and either 4 numbers or a polygon's points")
                 if float(row[0]) not in range(len(names)):
@@ -105,6 +111,14 @@ def read_mask(path: Path) -> np.ndarray:
         if values.max() > 255:
             raise ValueError("a class's number is at most 255")
         return (values[..., 0] if values.ndim == 3 else values).astype(np.uint8)
+
+
+def _numbers(line: str) -> list[str]:
+    """Commas are decimal where the numbers have no points, and spaces or semicolons already part them."""
+    parts = re.findall(r"[^\s;]+", line)
+    if len(parts) > 1 and all(re.fullmatch(r"-?\d+(,\d+)?([eE]-?\d+)?", part) for part in parts):
+        return [part.replace(",", ".") for part in parts]
+    return re.findall(r"[^\s,;]+", line)
 
 
 def _checked(name: str, edges: Sequence[float], size: Sequence[float]) -> Boxes:
