@@ -53,7 +53,7 @@ class Connection:
                 auth=(address.username, address.password),
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
-                max_connection_pool_size=50 * _QUERIES_AT_ONCE,
+                max_connection_pool_size=max(100, 50 * _QUERIES_AT_ONCE),
                 connection_timeout=8,
                 liveness_check_timeout=5,  # so that a restart of Neo4j costs a long-lived process no request
                 connection_acquisition_timeout=15,
