@@ -8,14 +8,9 @@ class View:
     """One random zoom, stretch, turn, flip and shift, from a picture onto a canvas."""
 
     def __init__(
-        self,
-        random: np.random.Generator,
-        full: tuple[int, int],
-        canvas: tuple[int, int],
-        strength: float,
-        focus: np.ndarray | tuple[float, float] = (0.5, 0.5),
+        self, random: np.random.Generator, full: tuple[int, int], canvas: tuple[int, int], strength: float
     ) -> None:
-        """full: the size at which the network sees a whole picture. A smaller canvas crops, round focus."""
+        """full: the size at which the network sees a whole picture. A smaller canvas crops its middle."""
         zoom = np.exp(strength * (random.uniform(-0.3, 0.38) + random.uniform(-0.12, 0.12) * np.array([1, -1])))
         turn = np.radians(strength * random.uniform(-18, 18))
         flip = -1 if random.random() < 0.4 else 1
@@ -23,7 +18,7 @@ class View:
         self.canvas = canvas
         self.linear = rotation @ np.diag(zoom * full * [flip, 1])
         centre = np.multiply(canvas, 0.5 + strength * random.uniform(-0.14, 0.14, 2))
-        self.offset = centre - self.linear @ focus
+        self.offset = centre - self.linear @ (0.5, 0.5)
 
     def picture(self, image: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         linear = self.linear / image.shape[1::-1]

@@ -24,6 +24,12 @@ class Card(BaseModel):
     training_operations: list[str] = []
     licence: str = "Non-commercial research only: the training data is CC BY-NC-SA 4.0."
 
+    def inherit(self, origin: Card) -> None:
+        """A model that learns from another has seen its operations, and is bound by its licence."""
+        self.training_operations = sorted({*self.training_operations, *origin.training_operations})
+        if origin.licence not in self.licence:
+            self.licence += f" {origin.licence}"
+
 
 class DetectorCard(Card):
     """The network reads RGB pictures, stretched to width x height."""

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -9,8 +10,9 @@ from graphkb.errors import InputError
 from graphkb.models import checkpoint, splits, synthetic
 from graphkb.models.augment import View
 from graphkb.models.backends import OpenVinoBackend, TorchBackend
-from graphkb.models.detector import datasets, evaluate, gate, train
+from graphkb.models.detector import datasets, ensemble, evaluate, gate, train
 from graphkb.models.detector.decode import INSTRUMENT_SLOTS, decode
+from graphkb.models.detector.learner import Recipe
 from graphkb.models.detector.network import Detector, overview
 from graphkb.models.detector.samples import drawn, read_image
 from graphkb.models.metrics import Matches
@@ -121,7 +123,7 @@ def test_average_precision_ranks_across_frames_and_matches_once():
     assert matches.scores() == {"a": (2, pytest.approx(5 / 6, abs=0.01)), "b": (1, 0)}
 
 
-def test_training_end_to_end(tmp_path):
+def test_training_end_to_end(tmp_path, monkeypatch, caplog):
     """On three drawn frames laid out as m2cai16 is."""
     root, output = tmp_path / "data/m2cai16", tmp_path / "model"
     for folder in ("JPEGImages", "Annotations"):
@@ -136,17 +138,23 @@ def test_training_end_to_end(tmp_path):
     sets = datasets.PublicSets(root.parent)
     ((name, box),) = sets.load("test", CARD)[0].boxes
     assert (name, box.tolist()) == ("specimen_bag", [0.1, 0.4, 0.5, 0.8])
-    recipe = train.Recipe(images=8, batch=4, pretrained=False)
-    detector = train.train(sets, output, recipe, "cpu")
+    recipe = Recipe(images=8, batch=4, pretrained=False)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(train, "_SAVE_EVERY", 1)
+        patch.setattr(train, "fit_gate", Mock(side_effect=KeyboardInterrupt))
+        train.train(sets, output, recipe, "cpu")
+    with caplog.at_level("INFO"):
+        detector = train.train(sets, output, recipe, "cpu")
+    assert "Resuming at step 1." in caplog.text and "step 2 of 2" in caplog.text
     assert detector.card.training_operations == [splits.m2cai16(1)]
     digest = checkpoint.digest(output / checkpoint.DETECTOR_FILE)
     train.train(sets, output, recipe, "cpu")
     assert checkpoint.digest(output / checkpoint.DETECTOR_FILE) == digest
     with pytest.raises(InputError, match="other settings"):
-        train.train(sets, output, train.Recipe(images=12, batch=4, pretrained=False), "cpu")
+        train.train(sets, output, Recipe(images=12, batch=4, pretrained=False), "cpu")
     evaluate.choose_thresholds(output, sets)
     assert evaluate.evaluate(output, sets, "train").seen_in_training == [splits.m2cai16(1)]
-    recipe = train.Recipe("dinov2", images=2, batch=2, pretrained=False, teacher="fast")
+    recipe = Recipe("dinov2", images=2, batch=2, pretrained=False, teacher="fast")
     pupil = train.train(sets, tmp_path / "pupil", recipe, "cpu")
     assert pupil.card.training_operations == CARD.training_operations  # what its teacher saw counts as seen
 
@@ -155,7 +163,7 @@ def test_an_ensemble_averages_its_members(tmp_path):
     unsure = Detector.load(FAST)
     unsure.mask.weight.data.zero_(), unsure.mask.bias.data.fill_(-30)
     checkpoint.save(unsure, CARD.model_copy(update={"training_operations": ["x"]}), tmp_path / checkpoint.DETECTOR_FILE)
-    train.join(FAST, tmp_path, tmp_path / "both")
+    ensemble.join(FAST, tmp_path, tmp_path / "both")
     both = Detector.load(tmp_path / "both")
     with torch.no_grad():
         alone, joined = (detector(torch.from_numpy(pictures(10))) for detector in (Detector.load(FAST), both))
@@ -164,7 +172,7 @@ def test_an_ensemble_averages_its_members(tmp_path):
     assert both.card.training_operations == [*CARD.training_operations, "x"]
     for first, output, message in ((tmp_path / "both", "three", "ensemble already"), (FAST, "both", "already holds")):
         with pytest.raises(InputError, match=message):
-            train.join(first, FAST, tmp_path / output)
+            ensemble.join(first, FAST, tmp_path / output)
 
 
 def test_accuracy_on_the_test_operations(data):

@@ -25,8 +25,10 @@ def test_a_teacher_adds_the_anatomy_to_tips_and_the_tips_to_anatomy(teacher):
         Sample("a", "tips", image, frozenset(card.instruments), own_box),
         Sample("b", "masks", image, frozenset(["gallbladder"]), [], own_mask),
     ]
-    with_anatomy, with_tips = taught(teacher, samples, card)
+    whole = Sample("c", "whole", image, frozenset(card.classes))
+    unchanged, with_anatomy, with_tips = taught(teacher, [*samples, whole], card)
 
+    assert unchanged is whole and (with_anatomy.source, with_tips.source) == ("a", "b")
     assert [name for name, _ in with_anatomy.boxes] == ["scissors"]
     assert (with_anatomy.mask[truth == liver] == liver).mean() > 0.8
     assert "liver" in with_anatomy.labelled and not with_anatomy.labelled & set(card.structures)

@@ -63,11 +63,11 @@ def train_ensemble(
 ) -> None:
     """Join two detectors into one that averages them, and choose its thresholds on the data."""
     from graphkb.models.checkpoint import model_folder
-    from graphkb.models.detector import evaluate, train
+    from graphkb.models.detector import ensemble, evaluate
     from graphkb.models.detector.own_data import open_data
 
     opened = open_data(data)
-    train.join(model_folder(first), model_folder(second), output)
+    ensemble.join(model_folder(first), model_folder(second), output)
     evaluate.choose_thresholds(output, opened)
     show(f"Wrote the ensemble to {output}. For actions too: graphkb train relations --output {output}")
 

@@ -45,6 +45,11 @@ class DinoBackbone(nn.Module):
         for part in (body.patch_embed, body.blocks[:4], body.pos_embed, body.cls_token):
             part.requires_grad_(False)
 
+    def train(self, mode: bool = True) -> "DinoBackbone":
+        for block in self.body.blocks:  # on a CPU, a step is a quarter quicker with plain attention
+            block.attn.fused_attn = not mode or self.body.pos_embed.is_cuda
+        return super().train(mode)
+
     def forward(self, images: Tensor) -> list[Tensor]:
         size = [side * 14 // 16 for side in images.shape[2:]]
         *earlier, last = self.body.forward_intermediates(
@@ -62,14 +67,13 @@ class Backbone:
     build: Callable[[bool], ConvBackbone | DinoBackbone]
     pyramid_channels: int
     learning_rate: float  # for batches of 24
-    crop: tuple[int, int] = (320, 256)  # most steps train on a part of the picture, which is cheaper
     rehearsals: int = 0  # early steps of the heads alone, on stored features, for each step of a costly backbone
 
 
 BACKBONES = {
     "mobilenetv4": Backbone(partial(ConvBackbone, "mobilenetv4_conv_small.e2400_r224_in1k"), 64, 4e-4),
     "mobilenetv3": Backbone(partial(ConvBackbone, "mobilenetv3_large_100.ra_in1k"), 64, 1e-3),
-    "dinov2": Backbone(partial(DinoBackbone, "vit_small_patch14_dinov2.lvd142m"), 128, 8e-5, (224, 192), 3),
+    "dinov2": Backbone(partial(DinoBackbone, "vit_small_patch14_dinov2.lvd142m"), 128, 8e-5, rehearsals=3),
 }
 
 

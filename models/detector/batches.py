@@ -10,18 +10,11 @@ from torch.utils.data import Dataset
 
 from graphkb.models.augment import View, relight
 from graphkb.models.checkpoint import DetectorCard
-from graphkb.models.detector.backbones import backbone_named
-from graphkb.models.detector.samples import UNLABELLED, Sample, mask_boxes, mask_names
+from graphkb.models.detector.samples import BLANK, SYNTHETIC, UNLABELLED, Sample, mask_boxes, mask_names
 
-_SHARES = {
-    "m2cai16": 0.42,
-    "cholec80-tips": 0.21,
-    "cholecseg8k": 0.16,
-    "endoscapes": 0.16,
-    "own": 0.95,
-    "taught": 0.6,
-}
-_DRAWN_SHARES = {"synthetic": 0.03, "blank": 0.025}  # of the sum of the others
+_SHARES = {"m2cai16": 0.42, "cholec80-tips": 0.21, "cholecseg8k": 0.16, "endoscapes": 0.16, "own": 0.95}
+_DRAWN_SHARES = {SYNTHETIC: 0.03, BLANK: 0.025}  # of the sum of the others
+_CROP = (320, 256)  # cheaper than the whole picture, and loses little but its black sides
 _CROPPED_SHARE = 0.9  # of the steps; the rest see whole pictures
 _LEAST_IN_VIEW = 0.3
 
@@ -40,11 +33,11 @@ class Batches(Dataset):
         random = np.random.default_rng([self.seed, step])
         card, early = self.card, step < _CROPPED_SHARE * self.steps
         full = (card.width, card.height)
-        canvas, strength = (backbone_named(card.backbone).crop, 1.0) if early else (full, 0.7)
+        canvas, strength = (_CROP, 1.0) if early else (full, 0.7)
         images, masks, labelled, rows = [], [], [], []
         for position, index in enumerate(random.choice(len(self.samples), self.size, p=self.chances)):
             sample = self.samples[index]
-            view = View(random, full, canvas, strength, self._focus(random, sample, np.divide(canvas, full)))
+            view = View(random, full, canvas, strength)
             images.append(relight(random, view.picture(sample.image), strength))
             moved = [(name, *view.box(box)) for name, box in sample.boxes]
             boxes = [(name, box) for name, box, in_view in moved if in_view >= _LEAST_IN_VIEW]
@@ -65,14 +58,6 @@ class Batches(Dataset):
             "cls": targets[:, 1],
             "bboxes": torch.cat([(low + high) / 2, high - low], 1),
         }
-
-    def _focus(self, random: np.random.Generator, sample: Sample, share: np.ndarray) -> np.ndarray:
-        """Near something labelled, as far as a crop of this share of each side stays in the picture."""
-        if share[1] == 1:  # such a crop loses little but the black sides
-            return np.full(2, 0.5)
-        boxes = sample.boxes if sample.mask is None else mask_boxes(sample.mask, self.card, self.card.anatomy)
-        box = boxes[random.integers(len(boxes))][1] if boxes else np.array([0.2, 0.2, 0.8, 0.8])
-        return (box[:2] + random.random(2) * (box[2:] - box[:2])).clip(share / 2, 1 - share / 2)
 
 
 def _chances(samples: list[Sample]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Scoring a detector on held-out operations, and choosing its thresholds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -17,13 +18,14 @@ from graphkb.models.detector.datasets import PublicSets
 from graphkb.models.detector.decode import Detections, decode
 from graphkb.models.detector.network import Detector, Maps
 from graphkb.models.detector.own_data import OwnData
+from graphkb.models.detector.precision import mixed_precision
 from graphkb.models.detector.samples import Boxes, Sample, mask_boxes
 from graphkb.models.metrics import ClassScore, Matches, iou
 from graphkb.models.splits import Split
 
 _BATCH = 16
 _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.3, 0.6
-_ORGAN_THRESHOLDS = (0.5, 0.75)
+_ORGANS, _ORGAN_THRESHOLDS = "large organs", (0.5, 0.75)
 LOWEST_SCORE = 0.001
 
 
@@ -70,24 +72,27 @@ def choose_thresholds(folder: Path, data: PublicSets | OwnData) -> None:
     """
     detector = Detector.load(folder)
     matches, card = _match(_frames(detector, data.load("validation", detector.card))), detector.card
-    for names in _groups(card).values():
-        lowest, highest = _ORGAN_THRESHOLDS if names is card.organs else (_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD)
+    for group, names in _groups(card).items():
+        lowest, highest = _ORGAN_THRESHOLDS if group == _ORGANS else (_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD)
         card.thresholds |= {name: matches.best_threshold(name, names, lowest, highest) for name in names}
     checkpoint.save(detector, card, folder / checkpoint.DETECTOR_FILE)
 
 
 @torch.no_grad()
-def detect(detector: Detector, images: Sequence[np.ndarray]) -> Iterator[tuple[Maps, Detections]]:
-    """A batch at a time."""
-    size = (detector.card.width, detector.card.height)
+def detect(
+    detector: Detector, images: Sequence[np.ndarray], roughly: bool = False
+) -> Iterator[tuple[Maps, Detections]]:
+    """A batch at a time. roughly: in the precision of training."""
+    size, device = (detector.card.width, detector.card.height), detector.mean.device
     for first in range(0, len(images), _BATCH):
         batch = [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images[first : first + _BATCH]]
-        maps = detector(torch.from_numpy(np.stack(batch)).to(detector.mean.device))
+        with mixed_precision(device) if roughly else nullcontext():
+            maps = detector(torch.from_numpy(np.stack(batch)).to(device))
         yield maps, decode(detector, maps)
 
 
 def _groups(card: DetectorCard) -> dict[str, list[str]]:
-    return {"instruments": card.instruments, "large organs": card.organs, "small structures": card.structures}
+    return {"instruments": card.instruments, _ORGANS: card.organs, "small structures": card.structures}
 
 
 def _frames(detector: Detector, samples: list[Sample]) -> Iterator[_Frame]:

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from graphkb.models.augment import View, relight
 from graphkb.models.detector.evaluate import detect
 from graphkb.models.detector.network import Detector, overview
-from graphkb.models.detector.samples import HELD_SIZE, Sample
+from graphkb.models.detector.samples import BLANK, HELD_SIZE, SYNTHETIC, Sample
 
 _PICTURES = 500  # of each kind. From fewer real ones, a gate might shut out operations that look different.
 _BENEFIT_OF_DOUBT = 0.5  # a logit
@@ -15,11 +15,11 @@ _BENEFIT_OF_DOUBT = 0.5  # a logit
 
 def fit_gate(detector: Detector, samples: list[Sample]) -> list[float]:
     """Weights and then a bias, from real samples and the drawn ones of nothing. Empty if there are too few."""
-    if sum(sample.operation != "synthetic" for sample in samples) < _PICTURES:
+    if sum(sample.operation != SYNTHETIC for sample in samples) < _PICTURES:
         return []
     random, features, is_surgery = np.random.default_rng(0), [], []
     for wanted in (False, True):
-        pool = [sample.image for sample in samples if (sample.source != "blank") == wanted]
+        pool = [sample.image for sample in samples if (sample.source != BLANK) == wanted]
         images = [pool[i] for i in random.permutation(len(pool))[:_PICTURES]]
         varied = [relight(random, View(random, HELD_SIZE, HELD_SIZE, 1.0).picture(image), 1.0) for image in images]
         features += [overview(maps).cpu() for maps, _ in detect(detector, varied)]

@@ -13,6 +13,7 @@ from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.synthetic import SHAFT
 
 UNLABELLED = 255
+SYNTHETIC, BLANK = "synthetic", "blank"  # the sources of drawn samples; both count as the synthetic operation
 HELD_SIZE = (512, 288)
 _SMALLEST_SHARE = 0.001
 Boxes = list[tuple[str, np.ndarray]]  # xyxy from 0 to 1
@@ -70,9 +71,9 @@ def drawn(count: int, card: DetectorCard) -> Iterator[Sample]:
             drawing = synthetic.draw(random.uniform(0, synthetic.DURATION), seed)
             mask = renumbered(drawing.mask, ["", *drawing.mask_names], card)
             tips = [(step.instrument, box) for step, box in drawing.tips]
-            yield Sample("synthetic", "synthetic", held(drawing.image), everything, tips, mask)
+            yield Sample(SYNTHETIC, SYNTHETIC, held(drawing.image), everything, tips, mask)
         for picture in (_screen(random), _clutter(random)):
-            yield Sample("blank", "synthetic", picture, everything, [], np.zeros(HELD_SIZE[::-1], np.uint8))
+            yield Sample(BLANK, SYNTHETIC, picture, everything, [], np.zeros(HELD_SIZE[::-1], np.uint8))
 
 
 def _clutter(random: np.random.Generator) -> np.ndarray:

@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import groupby
-from operator import attrgetter
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,21 +14,21 @@ from graphkb.models.detector.network import Detector
 from graphkb.models.detector.samples import HELD_SIZE, UNLABELLED, Boxes, Sample, mask_names
 
 log = logging.getLogger(__name__)
-_FROM_AN_OPERATION = 50  # pictures; its others add little for the teacher's time
 _DOUBTFUL_PIXEL, _DOUBTFUL_TIP = (0.3, 0.7), (0.2, 0.4)
 
 
 def taught(teacher: Detector, samples: list[Sample], card: DetectorCard) -> Iterator[Sample]:
-    """Fuller copies of some samples. Their own labels stand, and what the teacher doubts stays unlabelled."""
+    """The samples, more fully labelled. Their own labels stand, and what the teacher doubts stays unlabelled."""
     if not card.has_classes_of(teacher.card):
         raise InputError(f"A teacher must have the data's own classes. This one has {', '.join(teacher.card.classes)}.")
-    if not (chosen := _spread([sample for sample in samples if not sample.labelled.issuperset(card.classes)])):
+    if not (chosen := [sample for sample in samples if not sample.labelled.issuperset(card.classes)]):
         raise InputError("Every picture labels every class already, so a teacher has nothing to add.")
     log.info("The teacher is labelling %d pictures.", len(chosen))
+    yield from (sample for sample in samples if sample.labelled.issuperset(card.classes))
     frames = (
         frame
-        for maps, found in detect(teacher, [sample.image for sample in chosen])
-        for frame in zip(*(part.cpu().numpy() for part in (maps.masks.sigmoid(), *found)), strict=True)
+        for maps, found in detect(teacher, [sample.image for sample in chosen], roughly=True)
+        for frame in zip(*(part.cpu().numpy() for part in (maps.masks.float().sigmoid(), *found)), strict=True)
     )
     for sample, (chances, boxes, scores, classes) in zip(chosen, frames, strict=True):
         found = [(card.classes[i], score, box) for i, score, box in zip(classes, scores, boxes, strict=True)]
@@ -38,17 +37,7 @@ def taught(teacher: Detector, samples: list[Sample], card: DetectorCard) -> Iter
         regions = set(mask_names(card)) - set(card.structures) - sample.labelled
         mask = _filled_mask(sample.mask, chances, [name in regions for name in mask_names(card)])
         labelled = sample.labelled | instruments | regions
-        yield Sample("taught", sample.operation, sample.image, labelled, sample.boxes + tips, mask)
-
-
-def _spread(samples: list[Sample]) -> list[Sample]:
-    key = attrgetter("source", "operation")
-    groups = [list(group) for _, group in groupby(sorted(samples, key=key), key)]
-    return [
-        group[i]
-        for group in groups
-        for i in np.linspace(0, len(group), min(len(group), _FROM_AN_OPERATION), endpoint=False, dtype=int)
-    ]
+        yield replace(sample, labelled=labelled, boxes=sample.boxes + tips, mask=mask)
 
 
 def _sure_tips(found: list[tuple[str, float, np.ndarray]], names: set[str]) -> tuple[Boxes, set[str]]:
