@@ -109,3 +109,19 @@ def test_the_data_set(kb, tmp_path):
     assert {row.count("|") for row in rows} == {1, 4}
     with pytest.raises(InputError, match="not an empty folder"):
         kb.questions(tmp_path / "a")
+
+
+def test_generated_questions_hold_on_the_exported_graphs(kb, tmp_path):
+    boxes = {"liver": (0.1, 0.4, 0.9, 0.6), "gallbladder": (0.0, 0.4, 0.2, 0.7), "gut": (0.7, 0.0, 0.9, 0.2)}
+    objects = [SceneObject(name, "anatomy", box) for name, box in boxes.items()]
+    with kb.store.update() as update:
+        update.add_run(RUN, [SceneGraph(float(second), objects=list(objects)) for second in range(3)])
+    kb.questions(tmp_path)
+    kb.export("ssg-vqa", tmp_path)
+    written = json.loads((tmp_path / "scene_graph/v_0.json").read_text())["scenes"][0]["objects"]
+    assert [item["location"] for item in written] == ["bottom-mid", "bottom-left", "top-right"]
+    kb.delete("v")
+    kb.import_files("ssg-vqa", tmp_path)
+    assert [item.location for item in kb.frame("v", 0).objects] == ["center", "mid-left", "top-right"]
+    rows = json.loads(cli("eval", "templates", tmp_path / "qa_txt", "--json").stdout)
+    assert 0 < sum(row["agree"] for row in rows) == sum(row["questions"] for row in rows)

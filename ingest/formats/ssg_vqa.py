@@ -23,6 +23,7 @@ SOURCE = ssg_questions.SOURCE
 WIDTH, HEIGHT = 430, 240
 NAMES = [*vocabulary.INSTRUMENTS, "cystic_plate", "gallbladder", "abdominal_wall_cavity"]
 NAMES += ["omentum", "liver", "cystic_duct", "gut"]
+_OWN_LOCATION = "graphkb_location"  # where it is not their cell, so that generated questions still hold after an import
 # Their name: our predicate, and whether our edge runs from i to the listed object.
 _LISTS = {
     "left": ("left_of", False),
@@ -59,7 +60,7 @@ def read_scene(path: Path, second: int) -> SceneGraph:
         objects = limited(theirs["objects"])
     for position, item in enumerate(objects):
         with located(path, f"object {position}"):
-            name, location = vocabulary.object_name(item["component"]), item.get("location")
+            name, location = vocabulary.object_name(item["component"]), item.get(_OWN_LOCATION, item.get("location"))
             if location not in (None, *LOCATIONS):
                 raise ValueError(f"'{location}' is not a location")
             kind = vocabulary.kind_of(name)
@@ -129,6 +130,8 @@ def _document(name: str, scene: SceneGraph) -> dict[str, Any]:
             cell = f"{'top' if y < HEIGHT / 2 else 'bottom'}-{('left', 'mid', 'right')[min(2, int(3 * x / WIDTH))]}"
             component = item.name.replace("specimen_bag", "specimenbag")
             objects.append({"bbox": box, "component": component, "type": item.kind, "center": [x, y], "location": cell})
+            if item.location != cell:
+                objects[-1][_OWN_LOCATION] = item.location
     lists: dict[str, list[list[int]]] = {}
     for subject, predicate, other, _ in scene.relations:
         if subject in positions and other in positions:
