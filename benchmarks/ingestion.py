@@ -8,7 +8,7 @@ from statistics import median
 import av
 
 import graphkb.models  # noqa: F401 (switches ultralytics' reporting off before it is imported)
-from graphkb.ingest.video import VideoFile
+from graphkb.ingest.media.video import VideoFile
 
 from harness import data_folder, fresh_store, seconds
 

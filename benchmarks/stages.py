@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from graphkb.ingest.media.video import VideoFile
 from graphkb.ingest.tracking import with_tracks
-from graphkb.ingest.video import VideoFile
 from graphkb.models.predictor import Predictor
 from graphkb.records import MODEL, Run
 

@@ -28,7 +28,7 @@ from graphkb.times import parse_time
 if TYPE_CHECKING:
     from graphkb.ingest.importing import Imported
     from graphkb.ingest.jobs.worker import Worker
-    from graphkb.ingest.pictures import Pictures
+    from graphkb.ingest.media.pictures import Pictures
     from graphkb.ingest.pipeline import Progress
     from graphkb.qa.dataset import Summary
     from graphkb.qa.learned import Engine
@@ -142,10 +142,11 @@ class KnowledgeBase:
         fps: float | None = None,
         id_column: str | None = None,
         replace: bool = False,
+        **options: Any,
     ) -> Imported:
         from graphkb.ingest.importing import import_files
 
-        return import_files(self.store, format, Path(path), id, fps, id_column, replace)
+        return import_files(self.store, format, Path(path), id, fps, id_column, replace, **options)
 
     def export(self, format: str, output: PathLike, videos: Sequence[str] = (), source: str | None = None) -> None:
         from graphkb.ingest.exporting import export_to
@@ -185,7 +186,7 @@ class KnowledgeBase:
         width: int | None = None,
     ) -> bytes:
         """width: shrink it to this many pixels, if it is wider."""
-        from graphkb.ingest.overlay import encode
+        from graphkb.ingest.media.overlay import encode
 
         if width is not None and width < 1:
             raise InputError(f"A picture's width is at least 1, not {width}.")
@@ -262,7 +263,7 @@ class KnowledgeBase:
 
     @cached_property
     def _pictures(self) -> Pictures:
-        from graphkb.ingest.pictures import Pictures
+        from graphkb.ingest.media.pictures import Pictures
 
         return self._opened.enter_context(closing(Pictures(self.store.media)))
 

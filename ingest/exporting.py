@@ -8,10 +8,10 @@ from pathlib import Path
 from graphkb import tables, vocabulary
 from graphkb.errors import InputError
 from graphkb.ingest.formats import backup, coco, scenes, ssg_vqa
-from graphkb.ingest.media import open_media, stored_files
-from graphkb.ingest.overlay import encode
-from graphkb.ingest.pictures import Pictures, Withheld
-from graphkb.ingest.pixels import Size
+from graphkb.ingest.media.files import open_media, stored_files
+from graphkb.ingest.media.overlay import encode
+from graphkb.ingest.media.pictures import Pictures, Withheld
+from graphkb.ingest.media.pixels import Size
 from graphkb.records import Run
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store

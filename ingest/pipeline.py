@@ -9,10 +9,10 @@ from importlib.metadata import version
 from typing import Any
 
 from graphkb.errors import MediaError
-from graphkb.ingest import media as media_files
-from graphkb.ingest import pixels
-from graphkb.ingest.images import ImageFolder
-from graphkb.ingest.pixels import WHOLE, Picture
+from graphkb.ingest.media import files as media_files
+from graphkb.ingest.media import pixels
+from graphkb.ingest.media.images import ImageFolder
+from graphkb.ingest.media.pixels import WHOLE, Picture
 from graphkb.ingest.settings import WorkOrder
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.devices import readers_for

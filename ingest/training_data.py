@@ -13,7 +13,7 @@ from PIL import Image
 from graphkb.cholec import Triplet
 from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.formats import cholect45, cholect50, visual_genome
-from graphkb.ingest.images import ImageFolder
+from graphkb.ingest.media.images import ImageFolder
 from graphkb.models import splits
 from graphkb.models.detector import datasets, samples
 from graphkb.models.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of

@@ -18,13 +18,15 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """The tests empty their store, so they must never see the developer's own."""
-    folder = tmp_path_factory.mktemp("home")
+    kept = os.environ.get("GRAPHKB_TEST_HOME")  # its Neo4j stays up, so that the next run starts at once
+    folder = Path(kept).resolve() if kept else tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("NEO4J_", "GRAPHKB_TOKEN"))]:
             patch.delenv(name)
         patch.setenv("GRAPHKB_HOME", str(folder))
         yield folder
-    LocalServer(folder).stop()
+    if not kept:
+        LocalServer(folder).stop()
 
 
 @pytest.fixture(scope="session")
@@ -48,7 +50,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def synthetic_video(tmp_path_factory):
-    from graphkb.ingest.demo_video import write_synthetic
+    from graphkb.ingest.media.demo_video import write_synthetic
 
     path = tmp_path_factory.mktemp("video") / "synthetic.mp4"
     write_synthetic(path)

@@ -28,7 +28,7 @@ def demo(
     output.mkdir(parents=True, exist_ok=True)
     video_id = None
     if video is None:
-        from graphkb.ingest.demo_video import write_synthetic
+        from graphkb.ingest.media.demo_video import write_synthetic
 
         show("No video was given, so this is a drawn, synthetic operation. The models that read it are the real ones.")
         video_id, video = "synthetic", output / "synthetic.mp4"

@@ -6,10 +6,10 @@ from typing import Any
 
 from graphkb import vocabulary
 from graphkb.cholec import Triplet
-from graphkb.ingest import images
 from graphkb.ingest.formats.cholec80 import merge_phases
 from graphkb.ingest.formats.media import attach
 from graphkb.ingest.formats.reading import LATEST_TIME, Request, limited, located, number, read_json, unit_box
+from graphkb.ingest.media import images
 from graphkb.ingest.tracking import with_tracks
 from graphkb.records import Run
 from graphkb.scene import Box, SceneGraph, SceneObject

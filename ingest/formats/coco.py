@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 
 from graphkb import vocabulary
-from graphkb.ingest.pixels import Size
+from graphkb.ingest.media.pixels import Size
 from graphkb.records import Run, file_name
 from graphkb.store.snapshot import Snapshot
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from graphkb.errors import InputError
-from graphkb.ingest import media
 from graphkb.ingest.formats.reading import Request
+from graphkb.ingest.media import files as media
 from graphkb.records import Video
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from graphkb.errors import InputError
-from graphkb.ingest import video
 from graphkb.ingest.formats.reading import read_text
+from graphkb.ingest.media import video
 from graphkb.records import MetadataValue
 from graphkb.times import format_time
 from graphkb.vocabulary import snake_case

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphkb.errors import InputError
-from graphkb.ingest import images, media, video
+from graphkb.ingest.media import files as media
+from graphkb.ingest.media import images, video
 from graphkb.ingest.settings import Settings, WorkOrder
 from graphkb.records import Job, natural_order, video_key
 from graphkb.store.store import Store

@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 from graphkb.errors import InputError
-from graphkb.ingest import media
-from graphkb.ingest.images import ImageFolder
-from graphkb.ingest.video import VideoFile
+from graphkb.ingest.media import files as media
+from graphkb.ingest.media.images import ImageFolder
+from graphkb.ingest.media.video import VideoFile
 
 from support import write_video
 

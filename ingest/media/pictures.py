@@ -8,8 +8,8 @@ import numpy as np
 
 from graphkb import intervals
 from graphkb.errors import InputError, NotFoundError
-from graphkb.ingest.decoder import SLACK
-from graphkb.ingest.media import Media, open_media, stored_files
+from graphkb.ingest.media.decoder import SLACK
+from graphkb.ingest.media.files import Media, open_media, stored_files
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.records import Video
 from graphkb.store.out_of_body import withheld_time

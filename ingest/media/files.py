@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphkb.errors import InputError, MediaError, NotFoundError
-from graphkb.ingest import images, video
-from graphkb.ingest.images import ImageFolder
-from graphkb.ingest.survey import survey
-from graphkb.ingest.video import VideoFile
+from graphkb.ingest.media import images, video
+from graphkb.ingest.media.images import ImageFolder
+from graphkb.ingest.media.survey import survey
+from graphkb.ingest.media.video import VideoFile
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.records import Part, Video, id_from
 

@@ -16,9 +16,10 @@ from PIL import Image
 from recorders import bordered, interlaced, moving, record, steady
 
 from graphkb.errors import InputError, MediaError
-from graphkb.ingest import pipeline, pixels
-from graphkb.ingest.read_ahead import read_ahead
-from graphkb.ingest.video import VideoFile
+from graphkb.ingest import pipeline
+from graphkb.ingest.media import pixels
+from graphkb.ingest.media.read_ahead import read_ahead
+from graphkb.ingest.media.video import VideoFile
 from graphkb.models import synthetic
 from graphkb.models.devices import choose_device
 

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from graphkb.errors import MediaError, NotFoundError
-from graphkb.ingest.pixels import WHOLE, Picture, Size, at_most
-from graphkb.ingest.read_ahead import read_ahead
+from graphkb.ingest.media.pixels import WHOLE, Picture, Size, at_most
+from graphkb.ingest.media.read_ahead import read_ahead
 from graphkb.records import natural_order
 from graphkb.scene import Box
 from graphkb.times import TICK

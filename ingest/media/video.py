@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from graphkb.errors import NotFoundError
-from graphkb.ingest import pixels
-from graphkb.ingest.decoder import SLACK, Decoded, Decoder, Piece, slot_of
-from graphkb.ingest.pixels import WHOLE, Converter, Picture, Size
-from graphkb.ingest.read_ahead import read_ahead
-from graphkb.ingest.survey import ends_early, survey
+from graphkb.ingest.media import pixels
+from graphkb.ingest.media.decoder import SLACK, Decoded, Decoder, Piece, slot_of
+from graphkb.ingest.media.pixels import WHOLE, Converter, Picture, Size
+from graphkb.ingest.media.read_ahead import read_ahead
+from graphkb.ingest.media.survey import ends_early, survey
 from graphkb.media_index import Stretch
 from graphkb.scene import Box
 from graphkb.times import format_time

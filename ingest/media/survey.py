@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphkb.errors import MediaError
-from graphkb.ingest.decoder import Decoder, Piece
+from graphkb.ingest.media.decoder import Decoder, Piece
 from graphkb.media_index import Stretch
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Decoding video and images, and the pictures that are served from them."""
