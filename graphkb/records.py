@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -20,6 +20,7 @@ ALL_FACTS: tuple[Fact, ...] = ("instruments", "counts", "anatomy", "boxes", "act
 MetadataValue = str | int | float | bool
 PictureReader = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 LONGEST_ID = 200
+_WHOLE_SHARE = 0.9
 
 
 def video_key(video_id: str) -> str:
@@ -187,6 +188,7 @@ class Video:
     parts: list[Part] = field(default_factory=list)
     media_duration: float | None = None
     out_of_body: list[Interval] | None = None  # None until it is imported
+    phase_sources: dict[str, list[Phase]] = field(default_factory=dict)  # what each source says
     _phase_times: dict[tuple[str, ...], list[Interval]] = field(default_factory=dict, repr=False, compare=False)
 
     def run_for(self, need: Need, source: str | None = None) -> Run | None:
@@ -204,8 +206,12 @@ class Video:
         return self.run_for(Need.of("actions")) or self.run_for(Need())
 
     def is_spanned_by(self, seconds: float) -> bool:
-        """Whether that much time is the whole video, give or take the seconds by which sources differ."""
-        return seconds >= self.duration - min(5.0, 0.05 * self.duration) - TICK
+        """Whether that much covered time counts as the whole video."""
+        return seconds >= _WHOLE_SHARE * self.duration - TICK
+
+    def phases_from(self, source: str | None) -> "Video":
+        """The video with that source's phases alone."""
+        return self if source is None else replace(self, phases=self.phase_sources.get(source, []), _phase_times={})
 
     def phase_time(self, *names: str) -> list[Interval]:
         """The time in the named phases, or in any phase."""

@@ -10,7 +10,7 @@ from graphkb.store.schema import METADATA_PREFIX
 _VIDEO = """
 RETURN v.key, properties(v),
   [(v)-[:HAS_RUN]->(r) | properties(r)],
-  [(v)-[:HAS_PHASE]->(p) | [p.name, p.start, p.end]],
+  [(v)-[link:HAS_PHASE|HAS_SPARE_PHASE]->(p) | [p.start, p.name, p.end, p.source, type(link)]],
   [(v)-[:HAS_PART]->(p) | [p.order, p.offset, p.hash]]
 """
 VIDEOS = "MATCH (v:Video) WHERE v.key IN $keys" + _VIDEO
@@ -25,7 +25,11 @@ def video_from(properties: dict[str, Any], runs: list[dict], phases: list[list],
         out_of_body=paired(properties["out_of_body"]) if "out_of_body" in properties else None,
         metadata={name.removeprefix(METADATA_PREFIX): value for name, value in metadata},
         runs=sorted((_run_from(properties["id"], run) for run in runs), key=lambda run: run.source),
-        phases=sorted((Phase(*phase) for phase in phases), key=lambda phase: phase.start),
+        phases=[Phase(name, start, end) for start, name, end, _, link in sorted(phases) if link == "HAS_PHASE"],
+        phase_sources={
+            source: [Phase(name, start, end) for start, name, end, own, _ in sorted(phases) if own == source]
+            for source in sorted({phase[3] for phase in phases})
+        },
         parts=sorted(Part(*part) for part in parts),
     )
 

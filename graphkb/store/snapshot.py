@@ -70,6 +70,10 @@ class Catalogue:
         self.runs = [run for video in self.videos for run in video.runs]
 
     @cached_property
+    def sources(self) -> set[str]:
+        return {MODEL, *(run.source for run in self.runs), *(name for v in self.videos for name in v.phase_sources)}
+
+    @cached_property
     def event_keys(self) -> set[str]:
         return {key for run in self.runs for key in run.event_keys}
 
@@ -126,7 +130,7 @@ class Snapshot:
 
     def check_source(self, source: str | None) -> None:
         if source is not None:
-            vocabulary.check_known(source, {MODEL, *(run.source for run in self.catalogue.runs)}, "source")
+            vocabulary.check_known(source, self.catalogue.sources, "source")
 
     def query(self, cypher: str, runs: Iterable[Run], **parameters: Any) -> list[list[Any]]:
         """Read from runs, whose ids the statement gets as $runs."""
