@@ -3,7 +3,7 @@
 import random
 import threading
 
-from graphkb.models.vqa import written
+from graphkb.models.evaluation.vqa import written
 
 import cohort
 from harness import Client, fresh_store, milliseconds, seconds, serving

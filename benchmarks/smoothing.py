@@ -16,12 +16,13 @@ from graphkb.cholec import Triplet
 from graphkb.events import PREDICTIONS, Clock, Smoothing
 from graphkb.ingest.formats.cholect45 import read_triplets
 from graphkb.ingest.training_data import public_labels
-from graphkb.models import checkpoint, splits
+from graphkb.models import checkpoint
 from graphkb.models.detector.network import Detector
-from graphkb.models.relations.evaluate import Fold
+from graphkb.models.evaluation.relations.evaluate import Fold
 from graphkb.models.relations.methods import DEFAULT, Method
 from graphkb.models.relations.outcomes import action_of
-from graphkb.models.relations.surgical import Material
+from graphkb.models.training import splits
+from graphkb.models.training.relations.surgical import Material
 
 from harness import data_folder
 

@@ -14,9 +14,9 @@ from graphkb.cholec import Triplet
 from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.formats import cholect45, cholect50, visual_genome
 from graphkb.ingest.media.images import ImageFolder
-from graphkb.models import splits
-from graphkb.models.detector import datasets, samples
-from graphkb.models.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of
+from graphkb.models.training import splits
+from graphkb.models.training.labels import public_sets, samples
+from graphkb.models.training.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of
 from graphkb.records import PictureReader, Run, video_key
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
@@ -137,7 +137,7 @@ def _joined_tips(images: Path, seconds: dict[str, dict[int, list[Triplet]]]) -> 
     for path in sorted(images.glob("*.jpg")):
         second = int(path.stem.rpartition("_")[2])
         triplets = seconds.get(_operation(path), {}).get(second, [])
-        tips = datasets.yolo_tips(path) if triplets else []
+        tips = public_sets.yolo_tips(path) if triplets else []
         boxed, named = Counter(name for name, _ in tips), Counter(triplet.instrument for triplet in triplets)
         rows: list[Row] = [
             (t, tuple(box))

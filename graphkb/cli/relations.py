@@ -41,9 +41,9 @@ def train_relations(
     views: Views = 4,
 ) -> None:
     """Train a relation model, on the store's labels or on the public sets."""
-    from graphkb.models.relations import train
-    from graphkb.models.relations.examples import SurgicalLabels
     from graphkb.models.relations.methods import methods_named
+    from graphkb.models.training.relations import train
+    from graphkb.models.training.relations.examples import SurgicalLabels
 
     chosen = methods_named(methods or [])
     labels = _labels(None if store or videos or source else data, "cholect50", videos, source)
@@ -76,10 +76,10 @@ def evaluate_relations(
     """Train relation methods afresh and score them beside the frequency baseline."""
     from graphkb.models import checkpoint
     from graphkb.models.detector.network import Detector
-    from graphkb.models.relations import evaluate, evaluate_general, report
-    from graphkb.models.relations.examples import SurgicalLabels
+    from graphkb.models.evaluation.relations import evaluate, evaluate_general, report
     from graphkb.models.relations.methods import DEFAULT, FREQUENCY, methods_named
-    from graphkb.models.relations.surgical import Material
+    from graphkb.models.training.relations.examples import SurgicalLabels
+    from graphkb.models.training.relations.surgical import Material
 
     chosen, folder = methods_named(methods or [DEFAULT]), checkpoint.model_folder(model)
     vocabulary.check_known(split, ("test", "validation"), "split")

@@ -45,12 +45,13 @@ def train_detector(
     anatomy: Annotated[list[str] | None, Option(help="A class of yours that is anatomy. May be repeated.")] = None,
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
-    from graphkb.models.detector import evaluate, train
-    from graphkb.models.detector.own_data import open_data
+    from graphkb.models.evaluation.detector import choose_thresholds
+    from graphkb.models.training.detector import train
+    from graphkb.models.training.labels.own_data import open_data
 
     opened = open_data(data, instrument or [], anatomy or [])
     train.train(opened, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher), device)
-    evaluate.choose_thresholds(output, opened)
+    choose_thresholds(output, opened)
     show(f"Wrote the detector to {output}. For actions too: graphkb train relations --output {output}")
 
 
@@ -63,12 +64,13 @@ def train_ensemble(
 ) -> None:
     """Join two detectors into one that averages them, and choose its thresholds on the data."""
     from graphkb.models.checkpoint import model_folder
-    from graphkb.models.detector import ensemble, evaluate
-    from graphkb.models.detector.own_data import open_data
+    from graphkb.models.evaluation.detector import choose_thresholds
+    from graphkb.models.training.detector import ensemble
+    from graphkb.models.training.labels.own_data import open_data
 
     opened = open_data(data)
     ensemble.join(model_folder(first), model_folder(second), output)
-    evaluate.choose_thresholds(output, opened)
+    choose_thresholds(output, opened)
     show(f"Wrote the ensemble to {output}. For actions too: graphkb train relations --output {output}")
 
 
@@ -82,13 +84,14 @@ def evaluate_detector(
 ) -> None:
     """Average precision at IoU 0.5, for each class and group."""
     from graphkb.models import checkpoint
-    from graphkb.models.detector import evaluate, plots
-    from graphkb.models.detector.own_data import open_data
+    from graphkb.models.evaluation import plots
+    from graphkb.models.evaluation.detector import evaluate as score
+    from graphkb.models.training.labels.own_data import open_data
 
     if split not in ("test", "validation", "train"):
         raise InputError(f"There is no split '{split}'. Choose test, validation or train.")
     folder = checkpoint.model_folder(model)
-    report = evaluate.evaluate(folder, open_data(data), split)  # type: ignore[arg-type]
+    report = score(folder, open_data(data), split)  # type: ignore[arg-type]
     if output:
         output.mkdir(parents=True, exist_ok=True)
         card = checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, checkpoint.DetectorCard)

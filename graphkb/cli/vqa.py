@@ -37,7 +37,7 @@ def train_vqa(
 ) -> None:
     """Train the GNN and matcher, or a baseline, on the store's graphs and on synthetic ones."""
     from graphkb.ingest.formats.ssg_vqa_split import SPLITS, official_sources
-    from graphkb.models.vqa import frames, train
+    from graphkb.models.training.vqa import frames, train
     from graphkb.qa.ask import lexicon_of
     from graphkb.qa.dataset import split_operations
 
@@ -75,10 +75,11 @@ def evaluate_vqa(
     """Score the GNN, and any baselines beside it, on generated and on free-form questions."""
     from graphkb.ingest.formats.ssg_vqa_split import official_questions
     from graphkb.models import checkpoint
-    from graphkb.models.vqa import evaluate, frames
+    from graphkb.models.evaluation.vqa import evaluate
+    from graphkb.models.training.vqa import frames
+    from graphkb.models.training.vqa.train import NETWORKS
     from graphkb.models.vqa.engine import GnnEngine
     from graphkb.models.vqa.network import VqaCard
-    from graphkb.models.vqa.train import NETWORKS
     from graphkb.qa.ask import lexicon_of
     from graphkb.records import video_key
 

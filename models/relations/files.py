@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import RelationCard
-from graphkb.models.relations import linear_format
 from graphkb.models.relations.methods import Method
 
 if TYPE_CHECKING:
@@ -34,7 +33,8 @@ def find(folder: Path, method: str | None = None) -> RelationFile:
     wanted = Method.parse(method) if method else None
     # The file of a named method comes first, and with no name the default does.
     paths = sorted(paths_in(folder), key=lambda path: (path != path_for(folder, wanted), path))
-    files = [RelationFile(path, card, Method.parse(card.method)) for path in paths for card in [_read_card(path)]]
+    cards = {path: checkpoint.read_card(path, RelationCard) for path in paths}
+    files = [RelationFile(path, card, Method.parse(card.method)) for path, card in cards.items()]
     fitting = [file for file in files if wanted is None or file.method.trained == wanted.trained]
     if not fitting:
         has = f"It has {', '.join(sorted({str(file.method) for file in files}))}. " if files else ""
@@ -54,12 +54,5 @@ def load(file: RelationFile, detector: Detector) -> RelationModel:
     from graphkb.models.relations.network import RelationModel
 
     model = RelationModel(file.card.model_copy(update=feature_sizes(detector)))
-    if linear_format.is_used_by(file.path):
-        linear_format.load_weights(model, file.path)
-    else:
-        checkpoint.load_weights(model, file.path)
-    return model.eval()
-
-
-def _read_card(path: Path) -> RelationCard:
-    return linear_format.read_card(path) if linear_format.is_used_by(path) else checkpoint.read_card(path, RelationCard)
+    checkpoint.load_weights(model, file.path)
+    return model

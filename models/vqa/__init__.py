@@ -1,1 +1,1 @@
-"""Free-form questions: the GNN, the matcher, and the SSG-VQA-Net baseline."""
+"""Free-form questions: the GNN and the matcher."""

@@ -7,17 +7,20 @@ import numpy as np
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.models import checkpoint, splits, synthetic
-from graphkb.models.augment import View
+from graphkb.models import checkpoint, synthetic
 from graphkb.models.backends import OpenVinoBackend, TorchBackend
-from graphkb.models.detector import datasets, ensemble, evaluate, gate, train
 from graphkb.models.detector.decode import INSTRUMENT_SLOTS, decode
-from graphkb.models.detector.learner import Recipe
 from graphkb.models.detector.network import Detector, overview
-from graphkb.models.detector.samples import drawn, read_image
-from graphkb.models.metrics import Matches
+from graphkb.models.evaluation.detector import choose_thresholds, evaluate
+from graphkb.models.evaluation.metrics import Matches
 from graphkb.models.predictor import Predictor
 from graphkb.models.relations import files
+from graphkb.models.training import splits
+from graphkb.models.training.augment import View
+from graphkb.models.training.detector import ensemble, gate, train
+from graphkb.models.training.detector.learner import Recipe
+from graphkb.models.training.labels import public_sets
+from graphkb.models.training.labels.samples import drawn, read_image
 
 from support import ROOT, cli
 
@@ -135,7 +138,7 @@ def test_training_end_to_end(tmp_path, monkeypatch, caplog):
             "<annotation><size><width>100</width><height>50</height></size>"
             f"<object><name>SpecimenBag</name><bndbox>{box}</bndbox></object></annotation>"
         )
-    sets = datasets.PublicSets(root.parent)
+    sets = public_sets.PublicSets(root.parent)
     ((name, box),) = sets.load("test", CARD)[0].boxes
     assert (name, box.tolist()) == ("specimen_bag", [0.1, 0.4, 0.5, 0.8])
     recipe = Recipe(images=8, batch=4, pretrained=False)
@@ -152,8 +155,8 @@ def test_training_end_to_end(tmp_path, monkeypatch, caplog):
     assert checkpoint.digest(output / checkpoint.DETECTOR_FILE) == digest
     with pytest.raises(InputError, match="other settings"):
         train.train(sets, output, Recipe(images=12, batch=4, pretrained=False), "cpu")
-    evaluate.choose_thresholds(output, sets)
-    assert evaluate.evaluate(output, sets, "train").seen_in_training == [splits.m2cai16(1)]
+    choose_thresholds(output, sets)
+    assert evaluate(output, sets, "train").seen_in_training == [splits.m2cai16(1)]
     recipe = Recipe("dinov2", images=2, batch=2, pretrained=False, teacher="fast")
     pupil = train.train(sets, tmp_path / "pupil", recipe, "cpu")
     assert pupil.card.training_operations == CARD.training_operations  # what its teacher saw counts as seen

@@ -1,0 +1,1 @@
+"""Scoring and calibrating trained models. Neither inference nor training imports this."""

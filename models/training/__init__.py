@@ -1,0 +1,1 @@
+"""Training every model, with one loop. Inference never imports this."""
