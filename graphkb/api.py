@@ -42,7 +42,7 @@ class KnowledgeBase:
 
     def __init__(self, home: PathLike | None = None) -> None:
         self.store = Store(Path(home).expanduser().resolve() if home else None)
-        self._console = console.Console(self.store.connection.address)
+        self._console = console.Console(self.store.connection)
         self._opened = ExitStack()
 
     def __enter__(self) -> KnowledgeBase:
@@ -130,9 +130,13 @@ class KnowledgeBase:
         self.store.jobs.cancel([job])
         return self.store.jobs.get(job)
 
-    def retry(self, job: str) -> Job:
-        """Queue a failed, cancelled or partial job again."""
-        return self.store.jobs.retry(job)
+    def retry(self, job: str, replace: bool = False) -> Job:
+        """Queue a failed, cancelled or partial job again. replace: even if another run was stored since."""
+        return self.store.jobs.retry(job, replace)
+
+    def dismiss(self, job: str) -> Job:
+        """Remove a job that has ended. Its video's run stays."""
+        return self.store.jobs.dismiss(job)
 
     def import_files(
         self,

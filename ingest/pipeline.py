@@ -49,6 +49,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
         claim.report(store.connection, skipped=True, **outcome(earlier))
         return
 
+    store.jobs.check_may_replace(claim)
     media = media_files.open_media([entry for _, entry in files])
     # Unrelated images are all wanted, however they are numbered.
     fps = None if settings.stills and isinstance(media, ImageFolder) else settings.fps

@@ -43,7 +43,7 @@ def status(as_json: AsJson = False) -> None:
         state = {"running": True, "uri": address.uri, "username": address.username, "password_file": None}
         connection = Connection(address)
         try:
-            connection.read("RETURN 1")
+            connection.holds_store()
         except StoreError as error:
             state |= {"running": False, "error": str(error)}
         finally:

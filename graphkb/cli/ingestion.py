@@ -87,7 +87,7 @@ def list_jobs(
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
-    """List ingestion jobs, the newest first; or cancel or retry them."""
+    """List ingestion jobs, the newest first; or cancel, retry or dismiss them."""
     if context.invoked_subcommand:
         return
     from graphkb.ingest.jobs.batch import file_names
@@ -116,16 +116,37 @@ def cancel(names: Named = None, every: Annotated[bool, Option("--all", help="Eve
 def retry(
     names: Named = None,
     every: Annotated[bool, Option("--all", help="Every failed or cancelled job.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace a run that was stored since the job was made.")] = False,
     no_wait: NoWait = False,
 ) -> None:
     """Run failed, cancelled or partial jobs again."""
     with graphkb.connect() as kb:
-        queued = [kb.retry(job.id) for job in reversed(_chosen(kb, names, every, ("failed", "cancelled")))]
-        if no_wait:
-            return _show_states(queued)
-        _stop_cleanly()
-        with progress_bar() as progress:
-            kb.finish(queued, progress, _show_run)
+        queued, refusals = [], []
+        for job in reversed(_chosen(kb, names, every, ("failed", "cancelled"))):
+            try:
+                queued.append(kb.retry(job.id, replace))
+            except InputError as error:
+                refusals.append(str(error))
+        try:
+            if no_wait:
+                _show_states(queued)
+            else:
+                _stop_cleanly()
+                with progress_bar() as progress:
+                    kb.finish(queued, progress, _show_run)
+        except InputError as error:
+            refusals.append(str(error))
+    if refusals:
+        raise InputError("\n".join(refusals))
+
+
+@jobs.command()
+def dismiss(names: Named = None, every: Annotated[bool, Option("--all", help="Every ended job.")] = False) -> None:
+    """Remove jobs that have ended from the list. Their videos' runs stay."""
+    with graphkb.connect() as kb:
+        for job in _chosen(kb, names, every, ("done", "partial", "failed", "cancelled")):
+            kb.dismiss(job.id)
+            show(f"{job.id}  {job.video}: dismissed")
 
 
 def _chosen(kb: "KnowledgeBase", names: list[str] | None, every: bool, statuses: tuple[str, ...]) -> list["Job"]:

@@ -42,4 +42,4 @@ def outcome(run: Run) -> dict[str, Any]:
     """The fields of the job that ends with this run."""
     stopped_at = run.provenance.get("stopped_at")
     ended = {"status": "done", "frames_expected": run.frames} if stopped_at is None else {"status": "partial"}
-    return ended | {"frames_done": run.frames, "stopped_at": stopped_at}
+    return ended | {"frames_done": run.frames, "stopped_at": stopped_at, "known_run": run.id}

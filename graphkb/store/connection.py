@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j import exceptions
 
+from graphkb import cores
 from graphkb.errors import StoreError, StoreUnreachable
 from graphkb.store.local import USERNAME, LocalServer
 
@@ -18,7 +19,12 @@ from graphkb.store.local import USERNAME, LocalServer
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_QUERIES_AT_ONCE = min(4, os.cpu_count() or 1)  # for one request
+_QUERIES_AT_ONCE = min(4, cores.granted())  # for one request
+_REFUSED_WRITES = ("ForbiddenOnReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase", "Security.Forbidden")
+
+
+class StoreReadOnly(StoreError):
+    """The account or the database allows no writes."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,23 @@ class Connection:
             raise StoreError(f"NEO4J_URI should look like bolt://host:7687. {error}") from error
         # In a cluster, this makes every read see the writes before it.
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._has_answered = False
 
     def close(self) -> None:
         self._driver.close()
+
+    @property
+    def bookmarks(self) -> list[str]:
+        """For another process, whose reads must see this one's writes."""
+        return list(self._bookmarks.get_bookmarks())
+
+    def follow(self, bookmarks: list[str]) -> None:
+        self._bookmarks.update_bookmarks(self.bookmarks, bookmarks)
+
+    def holds_store(self) -> bool:
+        """Whether graphkb has set this database up. If Neo4j does not answer, it raises without trying again."""
+        with self.session(neo4j.READ_ACCESS) as session:
+            return bool(session.run("MATCH (s:GraphKB) RETURN s.version").values())
 
     @contextmanager
     def session(self, mode: str = neo4j.WRITE_ACCESS, fetch_size: int = -1) -> Iterator[neo4j.Session]:
@@ -83,6 +103,8 @@ class Connection:
         except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
             raise StoreUnreachable(f"Cannot reach Neo4j at {address.uri}. Is it running?") from error
         except exceptions.Neo4jError as error:
+            if (error.code or "").endswith(_REFUSED_WRITES):
+                raise StoreReadOnly("The store is read-only for this account, so nothing was changed.") from error
             raise StoreError(f"Neo4j reports: {error.message}") from error
         except exceptions.DriverError as error:
             raise StoreError(f"Cannot use Neo4j at {address.uri}: {error}") from error
@@ -96,8 +118,17 @@ class Connection:
             raise
 
     def read(self, cypher: str, **parameters: Any) -> list[list[Any]]:
+        """It is run again if Neo4j, or the cluster's member that had it, restarts."""
         with self.session(neo4j.READ_ACCESS) as session:
-            return [list(record) for record in session.run(cypher, parameters)]
+            try:  # first without a transaction function, which costs another round trip
+                rows = session.run(cypher, parameters).values()
+            except (exceptions.Neo4jError, exceptions.DriverError) as error:
+                never_there = isinstance(error, exceptions.ServiceUnavailable) and not self._has_answered
+                if never_there or not error.is_retryable():
+                    raise
+                rows = session.execute_read(lambda transaction: transaction.run(cypher, parameters).values())
+        self._has_answered = True
+        return rows
 
     def write(self, cypher: str, **parameters: Any) -> list[list[Any]]:
         return self.transact(lambda transaction: transaction.run(cypher, parameters).values())

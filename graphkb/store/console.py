@@ -18,7 +18,7 @@ import psutil
 
 from graphkb import tables
 from graphkb.errors import InputError, StoreError
-from graphkb.store.connection import Address
+from graphkb.store.connection import Connection
 from graphkb.store.readonly import TOO_LARGE, too_slow
 
 DEFAULT_ROWS, MOST_ROWS = 10_000, 1_000_000
@@ -40,8 +40,8 @@ class CypherResult:
 
 
 class Console:
-    def __init__(self, address: Address) -> None:
-        self._address = address
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._idle: list[subprocess.Popen[str]] = []
         self._turns = threading.Semaphore(WORKERS)
 
@@ -59,7 +59,8 @@ class Console:
             raise InputError(f"The limit is 1 to {MOST_ROWS} rows, and the timeout 0.01 to {MOST_SECONDS:g} s.")
         if not isinstance(parameters, dict | None):
             raise InputError("Parameters are an object of names and values.")
-        request = json.dumps({"query": query, "parameters": parameters or {}, "limit": limit, "timeout": timeout})
+        asked = {"query": query, "parameters": parameters or {}, "limit": limit, "timeout": timeout}
+        request = json.dumps(asked | {"bookmarks": self._connection.bookmarks})
         if not self._turns.acquire(timeout=timeout):
             raise StoreError(f"{WORKERS} Cypher queries are already running. Try again shortly.")
         try:
@@ -83,7 +84,7 @@ class Console:
             command = [sys.executable, "-P", "-m", "graphkb.store.readonly"]
             pipe = subprocess.PIPE
             worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
-            request = f"{json.dumps(asdict(self._address))}\n{request}"
+            request = f"{json.dumps(asdict(self._connection.address))}\n{request}"
         deadline = time.monotonic() + timeout + _GRACE
         with ThreadPoolExecutor(1) as pool:
             try:

@@ -12,23 +12,43 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from graphkb.errors import InputError, NotFoundError
-from graphkb.records import Job, JobStatus, video_key
+from graphkb.records import MODEL, Job, JobStatus, video_key
 from graphkb.store.claim import Claim
-from graphkb.store.connection import Connection
+from graphkb.store.connection import Connection, StoreReadOnly
 from graphkb.store.schema import TAKE_TURNS
 
 LEASE = 30  # seconds of silence after which a worker of another home counts as dead
 INTERRUPTED = "Its worker or the store stopped before it was finished."
+OVERTAKEN = "Another run of {} was stored after this job was made. To replace that run, retry the job with --replace."
 _LIST = """
-MATCH (j:Job) WHERE ($ids IS NULL OR j.id IN $ids) AND ($statuses IS NULL OR j.status IN $statuses)
-  AND ($before IS NULL OR j.number < $before)
-RETURN properties(j) ORDER BY j.number DESC LIMIT $limit
+MATCH (j:Job) WHERE ($ids IS NULL OR j.id IN $ids) AND ($before IS NULL OR j.number < $before)
+WITH j, CASE WHEN j.id IN $dead THEN j {.*, status: 'failed', error: $error} ELSE properties(j) END AS job
+WHERE $statuses IS NULL OR job.status IN $statuses
+RETURN job ORDER BY j.number DESC LIMIT $limit
 """
+_STORED_RUN = f"(:Video {{key: $key}})-[:HAS_RUN]->(r:Run {{source: '{MODEL}'}})"
+# A job may replace only `known_run`: the run that was stored when it was `asked` for, or else its own.
 _QUEUE = f"""{TAKE_TURNS}
-MERGE (j:Job {{id: $id}}) WITH s, j WHERE j.status IS NULL OR NOT j.status IN ['queued', 'running']
+MERGE (j:Job {{id: $id}}) WITH s, j WHERE j.status IS NULL OR j.status <> 'running'
 SET s.jobs = coalesce(s.jobs, 0) + 1
-SET j = {{id: $id, number: s.jobs, video: $video, video_key: $key, status: 'queued', created: $created}}
+WITH s, j, j.asked AS asked, j.known_run AS known, CASE j.status WHEN 'queued' THEN j.number ELSE s.jobs END AS number
+OPTIONAL MATCH {_STORED_RUN}
+SET j = {{id: $id, number: number, video: $video, video_key: $key, status: 'queued', created: $created,
+  asked: CASE WHEN $anew THEN s.jobs ELSE coalesce(asked, 0) END,
+  known_run: CASE WHEN $anew OR known IS NULL THEN coalesce(r.id, '') ELSE known END}}
 """
+# Jobs from before `known_run` was kept have only their time.
+_OVERTAKEN = f"""
+MATCH (j:Job {{id: $id}}), {_STORED_RUN} WHERE coalesce(j.known_run <> r.id, r.created > j.created)
+RETURN EXISTS {{
+  (maker:Job {{video_key: $key, known_run: r.id}})
+  WHERE maker.status IN ['done', 'partial'] AND maker.skipped IS NULL
+    AND coalesce(maker.asked, maker.number) < coalesce(j.asked, j.number)
+}}
+"""
+_DISMISS = (
+    "MATCH (j:Job {id: $id}) SET j.id = j.id WITH j WHERE NOT j.status IN ['queued', 'running'] DELETE j RETURN 1"
+)
 _WAITING = """
 MATCH (j:Job {status: 'queued'}) WHERE $ids IS NULL OR j.id IN $ids RETURN j.id ORDER BY j.number
 """
@@ -41,6 +61,10 @@ _RUNNING = "MATCH (j:Job {status: 'running'}) RETURN j.id, j.attempt, j.video, t
 _CANCEL = """
 MATCH (j:Job) WHERE j.id IN $ids SET j.id = j.id WITH j WHERE j.status IN $statuses SET j.status = 'cancelled'
 """
+
+
+class WouldReplace(InputError):
+    """The job would replace a run that was stored after the job was made."""
 
 
 class JobQueue:
@@ -58,9 +82,9 @@ class JobQueue:
         limit: int = 2**31,
     ) -> list[Job]:
         """The newest first. before: only those with a lower number."""
-        self.fail_the_dead()
+        dead = {"dead": self.fail_the_dead(), "error": INTERRUPTED}
         wanted = None if statuses is None else [status.value for status in statuses]
-        rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit)
+        rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit, **dead)
         return [_job_from(node) for (node,) in rows]
 
     def get(self, job_id: str) -> Job:
@@ -70,9 +94,7 @@ class JobQueue:
 
     def active(self, ids: Sequence[str]) -> set[str]:
         """Those of the jobs that are queued or running."""
-        self.fail_the_dead()
-        statement = "MATCH (j:Job) WHERE j.id IN $ids AND j.status IN ['queued', 'running'] RETURN collect(j.id)"
-        return set(self._connection.read(statement, ids=ids)[0][0])
+        return {job.id for job in self.find(ids, [JobStatus.QUEUED, JobStatus.RUNNING])}
 
     def request(self, job_id: str) -> dict[str, Any] | None:
         """None for a job that was created in another home."""
@@ -92,14 +114,34 @@ class JobQueue:
     def cancel(self, ids: Sequence[str], running_too: bool = True) -> None:
         self._connection.write(_CANCEL, ids=ids, statuses=["queued", "running"] if running_too else ["queued"])
 
-    def retry(self, job_id: str) -> Job:
-        """Queue a job again, unless it is done or under way."""
-        job = self.get(job_id)
-        if job.status is not JobStatus.DONE:
-            if self.request(job.id) is None:
+    def retry(self, job_id: str, replace: bool = False) -> Job:
+        """Queue a job again, unless it is done or under way. replace: whatever run is now stored under its id."""
+        with self._turn():
+            job = self.get(job_id)
+            if job.status is JobStatus.DONE or job.status.is_active:
+                return job
+            if (request := self.request(job.id)) is None:
                 raise InputError(f"Job {job.id} was created with another GRAPHKB_HOME, which alone knows its files.")
-            self._queue(job.id, job.video)
+            if replace:
+                self._save(job.id, request | {"may_replace": True})
+            elif self._connection.read(_OVERTAKEN, id=job.id, key=video_key(job.video)):
+                raise WouldReplace(OVERTAKEN.format(job.video))
+            self._queue(job.id, job.video, anew=replace)
         return self.get(job.id)
+
+    def check_may_replace(self, claim: Claim) -> None:
+        """Refuse if a run was stored while the job waited, other than by a job that was asked for before it."""
+        if self._connection.read(_OVERTAKEN, id=claim.job, key=video_key(claim.video)) == [[False]]:
+            raise WouldReplace(OVERTAKEN.format(claim.video))
+
+    def dismiss(self, job_id: str) -> Job:
+        """Remove a job that has ended, and return it. Its video's run stays."""
+        with self._turn():
+            job = self.get(job_id)
+            if not self._connection.write(_DISMISS, id=job.id):
+                raise InputError(f"Job {job.id} has not ended. Cancel it first.")
+            self._remove_files(job.id)
+        return job
 
     def waiting(self, ids: Sequence[str] | None = None) -> Iterator[str]:
         """The queued jobs that a worker of this home can run, the oldest first."""
@@ -119,14 +161,15 @@ class JobQueue:
     def forget(self, video: str) -> bool:
         """Remove a video's jobs, which stops a running one. Returns whether it had any."""
         statement = "MATCH (j:Job {video_key: $key}) WITH j, j.id AS id DELETE j RETURN id"
-        removed = self._connection.write(statement, key=video_key(video))
-        for (job_id,) in removed:
-            self._file(job_id).unlink(missing_ok=True)
-            self._file(job_id).with_suffix(".lock").unlink(missing_ok=True)
+        with self._turn():  # or a retry could bring one back
+            removed = self._connection.write(statement, key=video_key(video))
+            for (job_id,) in removed:
+                self._remove_files(job_id)
         return bool(removed)
 
-    def fail_the_dead(self) -> None:
-        """End each running job whose worker is gone."""
+    def fail_the_dead(self) -> list[str]:
+        """End each running job whose worker is gone. Returns those that this account may not change."""
+        unchanged = []
         for job_id, attempt, video, silence in self._connection.read(_RUNNING):
             if self._file(job_id).exists():
                 with self._hold(job_id) as is_dead:
@@ -134,7 +177,11 @@ class JobQueue:
             else:
                 is_dead = silence > 1000 * LEASE
             if is_dead:
-                Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
+                try:
+                    Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
+                except StoreReadOnly:
+                    unchanged.append(job_id)
+        return unchanged
 
     def _submit(self, video: str, request: dict[str, Any]) -> str:
         statement = "MATCH (j:Job {video_key: $key}) RETURN j.id, j.status ORDER BY j.number DESC"
@@ -144,15 +191,22 @@ class JobQueue:
             if earlier and earlier["paths"] == request["paths"] and (status != "running" or earlier == request):
                 job_id = other
                 break
+        self._save(job_id, request)
+        self._queue(job_id, video, anew=True)
+        return job_id
+
+    def _save(self, job_id: str, request: dict[str, Any]) -> None:
         unfinished = self._file(job_id).with_suffix(".part")
         unfinished.write_text(json.dumps(request))
         unfinished.replace(self._file(job_id))
-        self._queue(job_id, video)
-        return job_id
 
-    def _queue(self, job_id: str, video: str) -> None:
+    def _remove_files(self, job_id: str) -> None:
+        self._file(job_id).unlink(missing_ok=True)
+        self._file(job_id).with_suffix(".lock").unlink(missing_ok=True)
+
+    def _queue(self, job_id: str, video: str, anew: bool) -> None:
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        self._connection.write(_QUEUE, id=job_id, video=video, key=video_key(video), created=created)
+        self._connection.write(_QUEUE, id=job_id, video=video, key=video_key(video), created=created, anew=anew)
 
     def _claim(self, job_id: str) -> Claim | None:
         attempt = secrets.token_hex(8)

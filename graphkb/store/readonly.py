@@ -8,13 +8,13 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import neo4j
 from neo4j.graph import Node, Path, Relationship
 
-from graphkb.errors import GraphKBError, InputError
+from graphkb.errors import GraphKBError, InputError, StoreError
 from graphkb.store.connection import Address, Connection
 
 MOST_BYTES = 32 * 2**20
@@ -24,6 +24,7 @@ _PROCEDURES = (
 )
 # Neo4j calls these reads, but they open files, show other users' work or end it.
 _FORBIDDEN_OPERATORS = re.compile(r"LoadCSV|Show(?!Indexes|Constraints)|Terminate|Transaction|Administration")
+_POSITION = re.compile(r" \(line (\d+), column (\d+) \(offset: \d+\)\)")
 
 
 def run_read_only(
@@ -33,7 +34,7 @@ def run_read_only(
         transaction = session.begin_transaction(timeout=timeout)
         try:
             check_functions(query, transaction.run("SHOW USER DEFINED FUNCTIONS YIELD name").value())
-            _check_plan(transaction.run(f"EXPLAIN {query}", parameters).consume())
+            _check_plan(transaction.run(f"EXPLAIN\n{query}", parameters).consume())
             result = transaction.run(query, parameters)
             rows: list[dict[str, Any]] = []
             size, truncated = 0, False
@@ -43,7 +44,13 @@ def run_read_only(
                 if truncated := len(rows) == limit or size > MOST_BYTES:
                     break
                 rows.append(row)
-            return {"columns": result.keys(), "rows": rows, "truncated": truncated}
+            columns = list(result.keys())
+            if not rows and not truncated and (plan := result.consume().plan):  # the query began with EXPLAIN
+                steps = _steps(plan)
+                columns, rows, truncated = list(steps[0]), steps[:limit], len(steps) > limit
+            return {"columns": columns, "rows": rows, "truncated": truncated}
+        except neo4j.exceptions.DatabaseUnavailable:
+            raise
         except neo4j.exceptions.Neo4jError as error:
             raise InputError(_explain(error, timeout)) from error
         finally:
@@ -63,20 +70,27 @@ def check_functions(query: str, added: Iterable[str]) -> None:
 def _check_plan(summary: neo4j.ResultSummary) -> None:
     if summary.query_type != "r" or not summary.plan:
         raise InputError("Cypher is read-only here: writes and administration commands are refused.")
-    for operator in _operators(summary.plan):
-        name = operator["operatorType"].partition("@")[0]
+    for step in _steps(summary.plan):
+        name = step["operator"]
         if name == "ProcedureCall":
-            procedure = operator["args"].get("Details", "").partition("(")[0]
+            procedure = step["details"].partition("(")[0]
             if procedure not in _PROCEDURES:
                 raise InputError(f"Cypher is read-only here: the allowed procedures are {', '.join(_PROCEDURES)}.")
         elif _FORBIDDEN_OPERATORS.search(name):
             raise InputError(f"Cypher is read-only here, and reads only the graph: {name} is refused.")
 
 
-def _operators(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield plan
-    for child in plan.get("children", []):
-        yield from _operators(child)
+def _steps(plan: dict[str, Any], feeds: int | None = None) -> list[dict[str, Any]]:
+    """A row for each operator, from the result down. feeds: the step that takes its rows."""
+    arguments = plan["args"]
+    step = {
+        "step": arguments.get("Id"),
+        "feeds": feeds,
+        "operator": plan["operatorType"].partition("@")[0],
+        "details": arguments.get("Details", ""),
+        "estimated_rows": _plain(round(arguments.get("EstimatedRows", 0), 0)),
+    }
+    return [step, *(below for child in plan.get("children", []) for below in _steps(child, step["step"]))]
 
 
 def too_slow(timeout: float) -> str:
@@ -94,8 +108,9 @@ def _explain(error: neo4j.exceptions.Neo4jError, timeout: float) -> str:
         return TOO_LARGE
     if "AccessMode" in code or "Forbidden" in code:
         return "Cypher is read-only here: writes and administration commands are refused."
-    # Positions count the EXPLAIN that was put in front.
-    return re.sub(r" \(line \d+, column \d+ \(offset: \d+\)\).*", "", message, flags=re.DOTALL)[:2000]
+    if found := _POSITION.search(message):  # its first line is the EXPLAIN that was put in front
+        return f"{message[: found.start()][:2000]} (line {max(1, int(found[1]) - 1)}, column {found[2]})"
+    return message[:2000]
 
 
 def _plain(value: Any) -> Any:
@@ -119,12 +134,20 @@ def _plain(value: Any) -> Any:
     return value.iso_format() if hasattr(value, "iso_format") else str(value)
 
 
+def _answer(connection: Connection, bookmarks: list[str], **request: Any) -> dict[str, Any]:
+    connection.follow(bookmarks)
+    try:
+        return run_read_only(connection, **request)
+    except StoreError:  # such as from a cluster's member that is restarting
+        return run_read_only(connection, **request)
+
+
 def _serve() -> None:
     """The worker process: an address on the first line, then a request and a reply on each."""
     connection = Connection(Address(**json.loads(sys.stdin.readline())))
     for line in sys.stdin:
         try:
-            reply = run_read_only(connection, **json.loads(line))
+            reply = _answer(connection, **json.loads(line))
         except GraphKBError as error:
             reply = {"error" if isinstance(error, InputError) else "store_error": str(error)}
         except (OverflowError, RecursionError, ValueError) as error:

@@ -28,7 +28,7 @@ def reach(address: Address, paths: list[Path]) -> Reach:
     """What this machine can see."""
     connection, store_error = Connection(address), None
     try:
-        if not connection.read("MATCH (s:GraphKB) RETURN s.version"):
+        if not connection.holds_store():
             store_error = f"The Neo4j that it finds at {address.uri} is another one."
     except StoreError as error:
         store_error = str(error)

@@ -12,6 +12,7 @@ from graphkb.ingest.settings import Settings
 from graphkb.models.devices import describe
 from graphkb.models.predictor import Predictor
 from graphkb.store.claim import Claim, ClaimLost
+from graphkb.store.jobs import WouldReplace
 from graphkb.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -88,6 +89,8 @@ def _cause(claim: Claim, error: Exception) -> str:
         names = [path.rpartition("/")[2] for path in claim.request["paths"]]
         is_part = len(names) > 1 and error.name in names
         return f"Part {names.index(error.name) + 1}: {error.cause}" if is_part else error.cause
+    if isinstance(error, WouldReplace):
+        return str(error)
     is_expected = isinstance(error, InputError | StoreError)
     log.error("%s: %s", claim.video, error, exc_info=None if is_expected else error)
     if isinstance(error, StoreError):

@@ -78,6 +78,31 @@ def test_values_and_keywords_in_text(kb):
     assert (row["word"], row["nan"], row["d"]) == ("CREATE", "nan", "2020-01-02")
 
 
+@pytest.mark.parametrize(
+    ("query", "position"),
+    [
+        ("MATCH (v) RETRUN v", "line 1, column 11"),
+        ("\n  MATCH (v)\nRETURN w", "line 3, column 8"),
+        ("  RETURN w", "line 1, column 10"),
+        ("explain RETURN w", "line 1, column 16"),
+        ("// why\r\nRETURN 'é', w", "line 2, column 13"),
+    ],
+)
+def test_an_error_gives_its_place_in_the_text(kb, query, position):
+    with pytest.raises(InputError, match=rf"\({position}\)$"):
+        kb.cypher(query)
+
+
+def test_explain_gives_the_plan_as_rows(kb):
+    plan = kb.cypher("// why\nexplain MATCH (v:Video {id: 'A1'}) RETURN v")
+    assert plan.columns == ["step", "feeds", "operator", "details", "estimated_rows"]
+    assert [(row["feeds"], row["operator"]) for row in plan.rows] == [
+        (None, "ProduceResults"),
+        (0, "NodeUniqueIndexSeek"),
+    ]
+    assert kb.cypher("MATCH (v:Video {id: 'EXPLAIN'}) RETURN v").columns == ["v"]
+
+
 def test_limits(kb):
     assert kb.cypher("UNWIND range(1, 3) AS n RETURN n", limit=3).truncated is False
     cut = kb.cypher("UNWIND range(1, 1000000000) AS n RETURN n", limit=3)

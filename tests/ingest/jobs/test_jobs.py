@@ -81,6 +81,40 @@ def test_a_half_copied_file_is_partial_until_the_copy_ends(kb, tmp_path):
     assert states(kb) == [("case", "done")]
 
 
+def test_an_old_job_replaces_a_newer_run_only_when_asked(kb, tmp_path):
+    wrong, right = clip(tmp_path / "wrong.mp4", 2), clip(tmp_path / "right.mp4", 3)
+    (old,) = kb.submit(wrong, id="case")
+    kb.ingest(right, id="case")
+    with pytest.raises(InputError, match="Another run of case was stored"):
+        kb.finish([old])
+    with pytest.raises(queue.WouldReplace):
+        kb.retry(old.id)
+    assert count(kb, "Frame") == 3
+    assert kb.finish([kb.retry(old.id, replace=True)])[0].frames == 2
+    kb.delete("case")
+    with pytest.raises(InputError, match="no job"):
+        kb.retry(old.id)
+
+
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_of_two_waiting_jobs_the_one_asked_for_last_is_stored(kb, tmp_path, is_retried):
+    (old,) = kb.submit(clip(tmp_path / "wrong.mp4", 2), id="case")
+    kb.submit(clip(tmp_path / "right.mp4", 3), id="case")
+    if is_retried:
+        kb.retry(kb.cancel(old.id).id)
+    list(kb.work(until_empty=True))
+    assert count(kb, "Frame") == 3
+
+
+def test_only_an_ended_job_is_dismissed(kb, tmp_path):
+    (job,) = kb.submit(clip(tmp_path / "case.mp4"))
+    with pytest.raises(InputError, match="Cancel it first"):
+        kb.dismiss(job.id)
+    kb.finish([job])
+    kb.dismiss(job.id)
+    assert (kb.jobs(), kb.store.jobs.request(job.id), count(kb, "Frame")) == ([], None, 2)
+
+
 def test_the_commands(kb, tmp_path):
     clip(tmp_path / "Ünï 手術.MP4"), clip(tmp_path / os.fsdecode(b"latin \xe9.mp4"))
     (tmp_path / "._bad.mp4").write_bytes(b"\x00\x05\x16\x07")
