@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME_VERSION := 2.4.10
+BIOME := .venv/biome-$(BIOME_VERSION)/bin/biome
 export VIDEO
 
 .PHONY: install demo test benchmarks lint types format schema cookbook constraints
@@ -24,9 +26,13 @@ test: lint types
 benchmarks: install
 	$(BIN)/python benchmarks/all.py $(ONLY)
 
-lint: install
+$(BIOME): | install
+	$(BIN)/python .ci/install_biome.py $(BIOME_VERSION) .venv/biome-$(BIOME_VERSION)
+
+lint: install $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIOME) lint --error-on-warnings
 
 # mypy cannot follow the folders' mapping, so it checks them assembled as they are installed.
 types: install
