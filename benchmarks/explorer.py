@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from full_store import LARGE, LONG_VIDEO, SMALL, full_store
-from harness import milliseconds, serving
+from harness import AUTHORIZED, milliseconds, serving
 
 OPENINGS, SEEKS = 6, 60
 _COUNTS = "MATCH (:Video)-[:CURRENT]->()-[:HAS_EVENT]->(e) RETURN e.subject, count(*)"
@@ -42,7 +42,7 @@ addEventListener("pointerdown", ({ timeStamp }) => {
 
 def new_page(browser: Browser, address: str) -> Page:
     """With an empty cache."""
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page = browser.new_page(viewport={"width": 1440, "height": 900}, extra_http_headers=AUTHORIZED)
     page.add_init_script(_WATCH)
     page.goto(address, wait_until="commit")
     return page

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ from graphkb.api import KnowledgeBase
 from graphkb.store.local import LocalServer
 
 COMMAND = [sys.executable, "-P", "-m", "graphkb"]
+TOKEN = os.environ.setdefault("GRAPHKB_TOKEN", secrets.token_hex())
+AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 
 
 def data_folder() -> Path:
@@ -27,8 +30,7 @@ def data_folder() -> Path:
 
 
 def use_home(home: Path) -> None:
-    for name in ("NEO4J_URI", "GRAPHKB_TOKEN"):
-        os.environ.pop(name, None)
+    os.environ.pop("NEO4J_URI", None)
     os.environ["GRAPHKB_HOME"] = str(home)
 
 
@@ -61,7 +63,7 @@ class Client:
 
     def __call__(self, query: str, variables: dict[str, Any]) -> Any:
         body = json.dumps({"query": query, "variables": variables}).encode()
-        self._connection.request("POST", "/graphql", body, {"Content-Type": "application/json"})
+        self._connection.request("POST", "/graphql", body, {"Content-Type": "application/json"} | AUTHORIZED)
         reply = json.loads(self._connection.getresponse().read())
         if "errors" in reply:
             raise RuntimeError(reply["errors"])

@@ -22,7 +22,7 @@ from graphkb.scene import SceneGraph
 from graphkb.store.schema import LABELS
 
 import cohort
-from harness import COMMAND, Client, fresh_store, milliseconds, seconds, serving
+from harness import AUTHORIZED, COMMAND, TOKEN, Client, fresh_store, milliseconds, seconds, serving
 
 Variables = Callable[[random.Random, int], dict[str, Any]]
 INSTRUMENTS = ["grasper", "hook", "bipolar", "clipper", "scissors", "irrigator"]
@@ -132,7 +132,7 @@ def bare_seconds(kb: KnowledgeBase, query: str, cases: list[dict[str, Any]]) -> 
         return rows
 
     kb.store.connection.read = timed
-    with TestClient(create_app(kb), "http://localhost") as client:
+    with TestClient(create_app(kb, TOKEN), "http://localhost", headers=AUTHORIZED) as client:
         for variables in cases:
             times.append(0.0)
             client.post("/graphql", json={"query": query, "variables": variables})

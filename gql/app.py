@@ -22,7 +22,9 @@ from strawberry.utils.operation import get_operation_type
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError, NotFoundError, StoreError
 from graphkb.gql.access import Access, refusal
+from graphkb.gql.changes import Changes
 from graphkb.gql.context import OVER_BUDGET, Context
+from graphkb.gql.credentials import Invitation
 from graphkb.gql.explorer_files import explorer_routes
 from graphkb.gql.schema import for_clients, message_for_clients, schema
 from graphkb.store import console
@@ -40,6 +42,11 @@ def _pixels(width: str) -> int | None:
     if width and not re.fullmatch(r"[0-9]{1,5}", width):
         raise InputError("`width` is a whole number of pixels.")
     return int(width) if width else None
+
+
+def _failure(_: Request, error: Exception) -> Response:
+    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
+    return refusal(status, message_for_clients(error))
 
 
 class _GraphQL(GraphQL):
@@ -74,14 +81,16 @@ class _GraphQL(GraphQL):
             return ExecutionResult(None, [GraphQLError(message_for_clients(error))])
 
 
-def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
+def create_app(kb: KnowledgeBase, token: str, invitation: Invitation | None = None) -> Starlette:
+    async def enter(request: Request) -> Response:
+        client, server = request.scope["client"], request.scope["server"]
+        if invitation and invitation.accept(await request.body(), client[1], server[1]):
+            return JSONResponse({"token": token}, headers=_NO_STORE)
+        return refusal(403, "The link has been used, or belongs to another account or an earlier start.")
+
     def picture(request: Request) -> Response:
         video, time, source, width = (request.query_params.get(n, "") for n in ("video", "time", "overlay", "width"))
-        try:
-            image = kb.picture(video, time, overlay=bool(source), source=source or None, width=_pixels(width))
-        except (InputError, StoreError) as error:
-            status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
-            return refusal(status, message_for_clients(error))
+        image = kb.picture(video, time, overlay=bool(source), source=source or None, width=_pixels(width))
         return Response(image, media_type="image/jpeg", headers=_NO_STORE)
 
     def health(_: Request) -> Response:
@@ -95,6 +104,13 @@ def create_app(kb: KnowledgeBase, token: str | None = None) -> Starlette:
         *explorer_routes(),
         Route("/graphql", _GraphQL(kb)),
         Route("/picture", picture),
+        Route("/changes", Changes(kb.store).since),
+        Route("/enter", enter, methods=["POST"]),
         Route("/healthz", health),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(Access, token=token)], max_body_size=LARGEST_BODY)
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(Access, token=token)],
+        exception_handlers={InputError: _failure, StoreError: _failure},
+        max_body_size=LARGEST_BODY,
+    )

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import ipaddress
 import logging
 import os
 import signal
@@ -13,33 +14,47 @@ from graphkb import paths
 from graphkb.analysis import Activity, Cohort, Fact
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError
-from graphkb.gql.access import is_loopback
 from graphkb.gql.app import create_app
+from graphkb.gql.credentials import Invitation, server_token
 from graphkb.ingest.jobs.supervisor import supervising
 
 log = logging.getLogger(__name__)
-_SHORTEST_TOKEN = 16
 
 
 def serve(host: str, port: int, or_any_port: bool = False) -> None:
-    token = os.environ.get("GRAPHKB_TOKEN") or None
-    if not token and not is_loopback(host):
-        raise InputError(f"Serving on '{host}' needs a token. Set GRAPHKB_TOKEN to a long random text.")
-    if token and len(token) < _SHORTEST_TOKEN:
-        raise InputError(f"GRAPHKB_TOKEN must have at least {_SHORTEST_TOKEN} characters.")
+    if not _is_loopback(host) and not os.environ.get("GRAPHKB_TOKEN"):
+        raise InputError(f"Serving on '{host}' needs a token of your own. Set GRAPHKB_TOKEN to a long random text.")
+    token, invitation = server_token(), Invitation() if _is_loopback(host) else None
     if (root := paths.media_root()) and not root.is_dir():
         raise InputError(f"The media root, {root}, is not a folder.")
     has_worker = root is not None and not os.environ.get("GRAPHKB_NO_WORKER")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and the worker must stop
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     with _bind(host, port, or_any_port) as listener, KnowledgeBase() as kb:
         _warm(kb)
         gc.freeze()  # full collections over the libraries' objects would be the slowest requests
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}"
-        log.info("The explorer is at %s/ and GraphQL at %s/graphql. Ctrl-C stops them.", url, url)
-        config = uvicorn.Config(create_app(kb, token), log_level="warning", ws="none", proxy_headers=False)
+        link = f"{url}/#enter={invitation.code}" if invitation else f"{url}/"
+        log.info("The explorer is at %s and GraphQL at %s/graphql. Ctrl-C stops them.", link, url)
+        log.info("Programs and other browsers need the token that `graphkb token` prints.")
+        config = uvicorn.Config(create_app(kb, token, invitation), log_level="warning", ws="none", proxy_headers=False)
         with contextlib.suppress(KeyboardInterrupt), supervising(kb.store) if has_worker else contextlib.nullcontext():
             uvicorn.Server(config).run([listener])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _hang_up(*_: object) -> None:
+    """The terminal has closed. Its shell and the kernel both say so, and the second must not cut the stopping short."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _bind(host: str, port: int, or_any_port: bool) -> socket.socket:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 import graphkb
 from graphkb.store.local import LocalServer
 
-from support import empty, serving
+from support import TOKEN, empty, serving
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -21,9 +21,10 @@ def home(tmp_path_factory):
     kept = os.environ.get("GRAPHKB_TEST_HOME")  # its Neo4j stays up, so that the next run starts at once
     folder = Path(kept).resolve() if kept else tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("NEO4J_", "GRAPHKB_TOKEN"))]:
+        for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("GRAPHKB_HOME", str(folder))
+        patch.setenv("GRAPHKB_TOKEN", TOKEN)
         yield folder
     if not kept:
         LocalServer(folder).stop()

@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import httpx
 import numpy as np
 from hypothesis import strategies as st
 
@@ -19,6 +20,10 @@ from graphkb.store.schema import NEW_REVISION
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-m", "graphkb"]
+TOKEN = "the-token-of-the-tests"
+AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
+# httpx with the token. It keeps no connection, which the server might close just as it is used again.
+owner = httpx.Client(headers=AUTHORIZED, timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
 DETECTED = list(vocabulary.COLOURS)
 BOXES = {
     "grasper": (0.05, 0.1, 0.25, 0.3),
@@ -36,14 +41,30 @@ def cli(*arguments, **options):
 
 
 @contextmanager
-def serving(*arguments, **options):
+def server_process(*arguments, **options):
+    """A server, its address, and the link that it printed."""
     command = [*COMMAND, "serve", "--port", "0", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as server:
         try:
-            line = server.stderr.readline()
-            yield re.search(r"http://\S+(?=/graphql)", line)[0]
+            link, address = re.search(r"(http://\S+) .* (http://\S+)/graphql", server.stderr.readline()).groups()
+            yield server, address, link
         finally:
             server.terminate()
+
+
+@contextmanager
+def serving(*arguments, **options):
+    with server_process(*arguments, **options) as (_, address, _):
+        yield address
+
+
+def app_client(kb):
+    """The web application, in this process."""
+    from starlette.testclient import TestClient
+
+    from graphkb.gql.app import create_app
+
+    return TestClient(create_app(kb, TOKEN), "http://localhost", headers=AUTHORIZED)
 
 
 def wait_until(condition, seconds=240):

@@ -1,36 +1,76 @@
 // Shows the view that the address names. A view is `render(parameters, signal)`; the signal ends it.
 
 import { readAddress } from "./core/address.js";
+import { enter } from "./core/api.js";
+import { knowStore, onStoreChange } from "./core/changes.js";
 import { Problem } from "./core/problem.js";
+import { forgetToken, storedToken } from "./core/token.js";
+import { saveTyping } from "./core/typing.js";
 import { createRegion, emptyState } from "./parts/states.js";
-import { offerToForgetToken } from "./parts/token-dialog.js";
 
 const tabs = new Map([...document.querySelectorAll("nav [data-view]")].map((tab) => [tab.dataset.view, tab]));
+const forgetButton = document.querySelector("#forget-token");
 const page = createRegion();
-let openTab;
+let openTab, restoreTyping;
 
-function route(event) {
-  const { view, parameters } = readAddress();
+async function route(event) {
+  const code = location.hash.match(/^#enter=(\w+)/)?.[1];
+  if (code) {
+    history.replaceState(null, "", "#/library");
+    await enter(code);
+    if (event) return location.reload(); // the page may be waiting for a token
+  }
   // Each tab returns to where it was left.
   if (event && openTab) openTab.href = new URL(event.oldURL).hash || openTab.hash;
   openTab?.removeAttribute("aria-current");
-  openTab = tabs.get(view);
+  openTab = tabs.get(readAddress().view);
   openTab?.setAttribute("aria-current", "page");
-  document.title = openTab ? `${openTab.textContent} · graphkb` : "graphkb";
+  restoreTyping = null;
   scrollTo(0, 0);
-  page.load(async (signal) => {
+  showView();
+}
+
+function showView() {
+  document.title = openTab ? `${openTab.textContent} · graphkb` : "graphkb";
+  return page.load(async (signal) => {
     if (!openTab) return emptyState("There is no such page", "Choose a view above.");
-    const { render } = await import(`./${view}/view.js`).catch((cause) => {
+    const loading = import(`./${openTab.dataset.view}/view.js`).catch((cause) => {
       throw new Problem("This view did not load. The server has stopped or was upgraded, so reload the page.", {
         cause,
       });
     });
-    return render(parameters, signal);
+    const [{ render }] = await Promise.all([loading, knowStore()]);
+    signal.throwIfAborted();
+    forgetButton.hidden = storedToken() === null;
+    return render(readAddress().parameters, signal);
   });
 }
 
+/** Whether the open view may hold something that the store no longer gives. The Library keeps itself up to date. */
+function isAffected({ ids, deleted, withheld, replaced }) {
+  const { view, parameters } = readAddress();
+  const video = parameters.get("video");
+  if (view === "library") return false;
+  // Every view lists the videos, and an answer or a search may be about any of them.
+  const showsOneVideo = view === "operation" && ids.includes(video) && !parameters.has("q");
+  const isWithheld = showsOneVideo ? withheld.includes(video) : withheld.length > 0;
+  return deleted.length > 0 || isWithheld || replaced.includes(video);
+}
+
+/** A view's pictures and caches end with it. */
+async function rebuild() {
+  const top = scrollY;
+  restoreTyping ??= saveTyping(page.element);
+  await showView();
+  if (page.element.hasAttribute("aria-busy")) return; // a later load has taken over
+  restoreTyping?.();
+  restoreTyping = null;
+  scrollTo(0, top);
+}
+
 document.querySelector("main").replaceChildren(page.element);
-offerToForgetToken(document.querySelector("#forget-token"));
+forgetButton.addEventListener("click", forgetToken);
 for (const tab of tabs.values()) tab.addEventListener("click", (event) => tab === openTab && event.preventDefault());
 addEventListener("hashchange", route);
+onStoreChange((change) => isAffected(change) && rebuild());
 route();

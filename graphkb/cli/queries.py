@@ -117,6 +117,16 @@ def serve(
     serve(host, port)
 
 
+@app.command()
+def token(
+    header: Annotated[bool, Option("--header", help="As an HTTP header, to pipe into `curl -H @-`.")] = False,
+) -> None:
+    """Print the token that the server asks for."""
+    from graphkb.gql.credentials import server_token
+
+    print(f"Authorization: Bearer {server_token()}" if header else server_token())
+
+
 def _parameter(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:

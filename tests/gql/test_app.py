@@ -12,9 +12,7 @@ from graphkb.gql import app, timeline
 from graphkb.gql.app import create_app
 from graphkb.gql.context import Info
 
-from support import empty, store_cohort, store_run, write_video
-
-TOKEN = "t" * 20
+from support import TOKEN, app_client, empty, store_cohort, store_run, write_video
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +20,13 @@ def kb(connected):
     return store_cohort(empty(connected))
 
 
-def client(kb, token=None):
-    return TestClient(create_app(kb, token), "http://localhost")
-
-
 def post(kb, query, **more):
-    return client(kb).post("/graphql", json={"query": query, **more}).json()
+    return app_client(kb).post("/graphql", json={"query": query, **more}).json()
 
 
 def test_the_health_check_needs_no_token_and_asks_the_store(kb):
     with graphkb.connect() as own:
-        guarded = client(own, TOKEN)
+        guarded = TestClient(create_app(own, TOKEN))
         reply = guarded.get("/healthz")
         assert (reply.status_code, reply.json()) == (200, {"status": "ok"})
     reply = guarded.get("/healthz")
@@ -73,6 +67,6 @@ def test_a_timeline_groups_events_and_admits_a_cut(kb, monkeypatch):
 
 def test_a_picture_shrinks_to_a_width_and_never_grows(kb, tmp_path):
     kb.import_files("media", write_video(tmp_path / "a.mp4", range(20)), "A1")
-    replies = [client(kb).get(f"/picture?video=A1&time=1&width={width}") for width in ("", 32, 999, 0, "wide")]
+    replies = [app_client(kb).get(f"/picture?video=A1&time=1&width={width}") for width in ("", 32, 999, 0, "wide")]
     assert [Image.open(io.BytesIO(reply.content)).size for reply in replies[:3]] == [(64, 48), (32, 24), (64, 48)]
     assert [reply.status_code for reply in replies[3:]] == [400, 400]

@@ -1,19 +1,15 @@
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 from gql import Client, gql
 from gql.transport.exceptions import TransportQueryError
 from gql.transport.httpx import HTTPXTransport
 from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLObjectType, build_schema
-from starlette.testclient import TestClient
 
-from graphkb.gql.app import create_app
 from graphkb.gql.schema import schema
 
-from support import ROOT, cli, empty, serving, store_cohort, store_run, write_video
+from support import AUTHORIZED, ROOT, app_client, empty, owner, store_cohort, store_run, write_video
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +22,9 @@ def kb(connected):
 
 @pytest.fixture(scope="module")
 def query(kb, url):
-    with Client(transport=HTTPXTransport(f"{url}/graphql"), fetch_schema_from_transport=True) as session:
+    with Client(
+        transport=HTTPXTransport(f"{url}/graphql", headers=AUTHORIZED), fetch_schema_from_transport=True
+    ) as session:
 
         def run(text, **variables):
             request = gql(text)
@@ -215,14 +213,14 @@ def test_refusals(query, text, message):
 
 def test_oversized_requests(kb, url):
     def post(**options):
-        return httpx.post(f"{url}/graphql", headers={"Content-Type": "application/json"}, **options)
+        return owner.post(f"{url}/graphql", headers={"Content-Type": "application/json"}, **options)
 
     assert post(content=b" " * (2**20 + 1)).status_code == 413
     assert post(content=b"[" * 100_000).status_code == 400
     assert "depth" in post(json={"query": "{ a " * 15 + "}" * 15}).text
     assert "nested too deeply" in post(json={"query": "{ a " * 600 + "}" * 600}).text
     assert "2000 tokens" in post(json={"query": "{" + " __typename" * 3000 + "}"}).text
-    assert httpx.get(f"{url}/graphql?query={{__typename}}").status_code == 400
+    assert owner.get(f"{url}/graphql?query={{__typename}}").status_code == 400
 
 
 def test_many_videos_cost_no_more_queries_than_one(kb, monkeypatch):
@@ -230,7 +228,7 @@ def test_many_videos_cost_no_more_queries_than_one(kb, monkeypatch):
     monkeypatch.setattr(
         kb.store.connection, "read", lambda text, **values: statements.append(text) or read(text, **values)
     )
-    client, counts = TestClient(create_app(kb), "http://localhost"), []
+    client, counts = app_client(kb), []
     fields = (
         "frames { nodes { objects { name } } } events { nodes { start } } "
         "tracks { nodes { id } } frame(time: 1) { time } disagreements { seconds }"
@@ -249,37 +247,18 @@ def test_many_videos_cost_no_more_queries_than_one(kb, monkeypatch):
 
 def test_an_unexpected_error_tells_the_client_nothing(kb, monkeypatch):
     monkeypatch.setattr(kb, "cypher", lambda *_: open("/no/such/secret.mp4"))  # noqa: SIM115, PTH123
-    reply = TestClient(create_app(kb), "http://localhost").post(
-        "/graphql", json={"query": '{ cypher(query: "x") { rows } }'}
-    )
+    reply = app_client(kb).post("/graphql", json={"query": '{ cypher(query: "x") { rows } }'})
     assert reply.json()["errors"][0]["message"] == "Something went wrong. The server's log has the details."
-
-
-def test_hosts_origins_and_tokens(kb, url):
-    def status(address, **headers):
-        return httpx.post(f"{address}/graphql", json={"query": "{ __typename }"}, headers=headers).status_code
-
-    assert (status(url), status(url, Origin=url), status(url, Host="localhost:1")) == (200, 200, 200)
-    assert (status(url, Host="other.test"), status(url, Origin="http://other.test"), status(url, Origin="null")) == (
-        403,
-    ) * 3
-    refused = cli("serve", "--host", "0.0.0.0")
-    assert refused.returncode == 1 and "GRAPHKB_TOKEN" in refused.stderr
-    assert "in use" in cli("serve", "--port", url.rpartition(":")[2]).stderr
-    with serving(env=os.environ | {"GRAPHKB_TOKEN": "t" * 20}) as guarded:
-        assert (status(guarded), status(guarded, Authorization="Bearer wrong")) == (401, 401)
-        assert httpx.get(f"{guarded}/picture?video=A1&time=1").status_code == 401
-        assert status(guarded, Authorization="Bearer " + "t" * 20, Host="other.test") == 200
 
 
 def test_pictures(kb, query, url, tmp_path):
     kb.import_files("media", write_video(tmp_path / "secret name.mp4", [i / 25 for i in range(100)]), "A2")
     frame = query('{ frame(video: "A2", time: 2) { plain: picture drawn: picture(overlay: true) } }')
-    plain, drawn = (httpx.get(url + path) for path in frame.values())
+    plain, drawn = (owner.get(url + path) for path in frame.values())
     assert plain.headers["content-type"] == drawn.headers["content-type"] == "image/jpeg"
     assert plain.content != drawn.content
     (tmp_path / "secret name.mp4").write_text("spoilt")
-    gone = httpx.get(url + frame["plain"])
+    gone = owner.get(url + frame["plain"])
     assert gone.status_code == 404 and "secret" not in gone.text
 
 
@@ -291,7 +270,7 @@ def test_a_wide_request_is_refused_and_no_reader_sees_part_of_a_run(kb, query, u
         text = '{ video(id: "busy") { run { frameCount frames(first: 1000) { nodes { objects { id } } } } } }'
         seen = set()
         while not done.is_set():
-            run = httpx.post(f"{url}/graphql", json={"query": text}, timeout=60).json()["data"]["video"]["run"]
+            run = owner.post(f"{url}/graphql", json={"query": text}, timeout=60).json()["data"]["video"]["run"]
             seen.add((run["frameCount"], sum(len(frame["objects"]) for frame in run["frames"]["nodes"])))
         return seen
 

@@ -6,14 +6,13 @@ import subprocess
 import sys
 import textwrap
 
-import httpx
 import pytest
 from PIL import Image
 
 from graphkb.errors import InputError, NotFoundError
 from graphkb.models import synthetic
 
-from support import cli, count, serving, write_video
+from support import cli, count, owner, serving, write_video
 
 
 def test_the_synthetic_script_is_recovered(kb, synthetic_video):
@@ -126,8 +125,8 @@ def test_ingesting_and_serving_contact_nothing_but_the_store(kb, synthetic_video
     assert cli("ingest", synthetic_video, env=environment).returncode == 0
     with serving(env=environment) as url:
         query = '{ ask(question: "what is the hook doing at 10") { answer } cypher(query: "RETURN 1") { rows } }'
-        assert httpx.post(f"{url}/graphql", json={"query": query}).json()["data"]["ask"]["answer"] == "dissect"
-        assert httpx.get(f"{url}/picture?video=synthetic&time=10").status_code == 200
+        assert owner.post(f"{url}/graphql", json={"query": query}).json()["data"]["ask"]["answer"] == "dissect"
+        assert owner.get(f"{url}/picture?video=synthetic&time=10").status_code == 200
     assert set((tmp_path / "contacts").read_text().splitlines()) == {f"127.0.0.1 {store}"}
 
 

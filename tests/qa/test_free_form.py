@@ -1,7 +1,6 @@
 import json
 import threading
 
-import httpx
 import pytest
 
 from graphkb.errors import InputError
@@ -9,7 +8,7 @@ from graphkb.qa.free_form import take_time
 from graphkb.records import ALL_FACTS, Run
 from graphkb.scene import SceneGraph, SceneObject
 
-from support import cli, empty, store_cohort, store_run
+from support import cli, empty, owner, store_cohort, store_run
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +168,7 @@ def test_the_command_line_and_graphql_agree(kb, url):
 
     def post():
         answers.append(
-            httpx.post(f"{url}/graphql", json={"query": query, "variables": {"q": question}}, timeout=200).json()
+            owner.post(f"{url}/graphql", json={"query": query, "variables": {"q": question}}, timeout=200).json()
         )
 
     threads = [threading.Thread(target=post) for _ in range(4)]

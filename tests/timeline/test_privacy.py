@@ -2,7 +2,6 @@ import datetime
 import gzip
 import json
 
-import httpx
 import numpy as np
 import openpyxl
 import pytest
@@ -17,7 +16,7 @@ from graphkb.models import synthetic
 from graphkb.records import ALL_FACTS, Run
 from graphkb.store import schema
 
-from support import count, scene, store_run
+from support import count, owner, scene, store_run
 
 
 def hide(kb, tmp_path, text, name="outside.csv", **options):
@@ -86,10 +85,10 @@ def test_no_route_serves_an_out_of_body_picture(kb, url, tmp_path):
     for name, time in (("a", 2), ("a", 2.99), ("a", 1.99), ("a", 5), ("twin", 2.5)):
         with pytest.raises(NotFoundError, match="withheld"):
             kb.picture(name, time, overlay=False)
-    replies = [httpx.get(f"{url}/picture?video=a&time={query}") for query in ("2", "2&overlay=model", "1", "3")]
+    replies = [owner.get(f"{url}/picture?video=a&time={query}") for query in ("2", "2&overlay=model", "1", "3")]
     assert [reply.status_code for reply in replies] == [404, 404, 200, 200]
     query = '{ video(id: "a") { outOfBody { start } frame(time: 2) { hidden picture } } }'
-    assert httpx.post(f"{url}/graphql", json={"query": query}).json()["data"]["video"] == {
+    assert owner.post(f"{url}/graphql", json={"query": query}).json()["data"]["video"] == {
         "outOfBody": [{"start": 2}, {"start": 6}],
         "frame": {"hidden": "OUT_OF_BODY", "picture": None},
     }

@@ -2,7 +2,7 @@
 
 import { askForToken } from "../parts/token-dialog.js";
 import { Outage, Problem } from "./problem.js";
-import { authorization, storedToken } from "./token.js";
+import { authorization, storedToken, storeToken } from "./token.js";
 
 async function send(address, options) {
   for (;;) {
@@ -10,7 +10,7 @@ async function send(address, options) {
     const headers = { ...options.headers, ...authorization(token) };
     const response = await fetch(address, { ...options, headers }).catch(() => {
       options.signal?.throwIfAborted();
-      throw new Outage("The server does not answer. Is `graphkb serve` still running?");
+      throw new Outage("The server does not answer. It may have been stopped.");
     });
     if (response.status !== 401) return response;
     if (storedToken() === token) await askForToken(token !== null);
@@ -26,6 +26,12 @@ async function readReply(response) {
 function problemIn(reply) {
   const message = [...new Set(reply.errors.map((error) => error.message))].join("\n");
   return message.startsWith("The store is unavailable") ? new Outage(message) : new Problem(message);
+}
+
+/** Trades the code in the server's printed link for the token. If that fails, the next request asks for one. */
+export async function enter(code) {
+  const response = await fetch("enter", { method: "POST", body: code }).catch(() => null);
+  if (response?.ok) storeToken((await response.json()).token, true);
 }
 
 /** The whole reply, errors included. */
@@ -60,5 +66,7 @@ export async function fetchPicture(video, time, width, signal) {
 }
 
 export async function fetchJson(address, signal) {
-  return readReply(await send(address, { signal }));
+  const reply = await readReply(await send(address, { signal }));
+  if (reply.errors) throw problemIn(reply);
+  return reply;
 }

@@ -1,17 +1,8 @@
 import { h } from "../core/dom.js";
-import { forgetToken, storedToken, storeToken } from "../core/token.js";
+import { storedToken, storeToken } from "../core/token.js";
 import { checkbox, field, form, submitButton } from "./controls.js";
 
-let entering, forgetButton;
-
-export function offerToForgetToken(button) {
-  forgetButton = button;
-  button.hidden = storedToken() === null;
-  button.addEventListener("click", () => {
-    forgetToken();
-    location.reload();
-  });
-}
+let entering;
 
 /** Settles when a token has been entered. Requests that wait meanwhile share one dialog. */
 export function askForToken(wasRefused) {
@@ -25,20 +16,33 @@ function showDialog(wasRefused, done) {
 
   function accept() {
     storeToken(input.value.trim(), remember);
-    forgetButton.hidden = false;
+    close();
+  }
+
+  function close() {
+    removeEventListener("storage", closeIfEntered);
     dialog.remove();
     done();
   }
 
+  const refused = storedToken();
+  const closeIfEntered = () => storedToken() !== refused && close(); // in another tab
+  addEventListener("storage", closeIfEntered);
+
   // Nothing works without the token, so Escape does not dismiss this.
   const dialog = h(
-    "dialog",
+    "dialog.token",
     { "aria-label": "Token", onclose: () => dialog.isConnected && dialog.showModal() },
     form(
       ".stack",
       accept,
       h("h2", "This server needs a token"),
-      h("p.muted", "Whoever started it set one as ", h("code", "GRAPHKB_TOKEN"), "."),
+      h(
+        "p.muted",
+        "The link that the server printed lets one browser in. For another, whoever started it gets the token with ",
+        h("code", "graphkb token"),
+        ".",
+      ),
       wasRefused && h("p.error", { role: "alert" }, "That token was refused."),
       field("Token", input),
       checkbox("Remember it in this browser", remember, (value) => (remember = value)),

@@ -8,7 +8,7 @@ import pytest
 from browsing import store_operations
 from playwright.sync_api import expect, sync_playwright
 
-from support import empty
+from support import AUTHORIZED, empty
 
 PATIENCE_MS = 90_000  # only ever waited out by a failing test
 
@@ -24,8 +24,17 @@ def browser():
         # Playwright itself turns off background networking, updates and sync.
         launched = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
         yield launched.new_context(
-            viewport={"width": 1440, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+            viewport={"width": 1440, "height": 900},
+            permissions=["clipboard-read", "clipboard-write"],
+            extra_http_headers=AUTHORIZED,
         )
+
+
+@pytest.fixture
+def stranger(browser):
+    """A profile that has no token."""
+    with browser.browser.new_context() as profile:
+        yield profile
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +47,8 @@ def visit(browser, url):
     """Opens a view. `failures` are the texts of the failed requests that the test brings about on purpose."""
     opened = []
 
-    def open_view(address, server=url, failures=()):
-        page, errors, requests = browser.new_page(), [], []
+    def open_view(address, server=url, failures=(), profile=browser):
+        page, errors, requests = profile.new_page(), [], []
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error.stack))

@@ -9,7 +9,7 @@ import pytest
 from browsing import expect_time, press
 from playwright.sync_api import expect
 
-from support import serving, store_run
+from support import server_process, store_run
 
 pytestmark = pytest.mark.usefixtures("operations")
 TOKEN = "a long tökén #&="
@@ -45,21 +45,30 @@ def test_no_view_is_wider_than_a_phone(visit, url):
         assert page.evaluate("document.documentElement.scrollWidth") <= 380, address
 
 
-def test_a_token_is_asked_for_and_kept_out_of_the_address(visit):
-    with serving(env=os.environ | {"GRAPHKB_TOKEN": TOKEN}) as guarded:
-        page = visit("operation?video=A1&t=3", guarded, failures=["401"])
-        field = page.locator("input[type=password]")
-        field.fill("wrong")
-        press(page, "Continue")
-        expect(page.get_by_role("alert")).to_have_text("That token was refused.")
-        field.fill(TOKEN)
-        press(page, "Continue")
-        expect_time(page, 3)
-        page.reload()
-        expect(page.locator(".stage canvas")).to_be_visible()
-        assert "long" not in page.url and page.evaluate("localStorage.length") == 0
-        press(page, "Forget token")
-        expect(field).to_be_visible()
+def test_the_link_or_the_token_lets_a_browser_in_until_any_tab_forgets(stranger, visit):
+    with server_process(env=os.environ | {"GRAPHKB_TOKEN": TOKEN}) as (_, guarded, link):
+        first, second = (visit("operation?video=A1&t=3", guarded, ["401", "403"], stranger) for _ in range(2))
+        fields = [page.locator("input[type=password]") for page in (first, second)]
+        fields[0].fill("wrong")
+        press(first, "Continue")
+        expect(first.get_by_role("alert")).to_have_text("That token was refused.")
+        fields[0].fill(TOKEN)
+        press(first, "Continue")
+        expect_time(first, 3)
+        first.reload()
+        expect(first.locator(".stage canvas")).to_be_visible()
+        assert "long" not in first.url and first.evaluate("localStorage.length") == 0
+        second.goto(link)
+        expect(second.locator(".videos table")).to_be_visible()
+        assert second.url == f"{guarded}/#/library" and stranger.cookies() == []
+        press(second, "Forget token")
+        for page, field in zip((first, second), fields, strict=True):
+            expect(field).to_be_visible()
+            expect(page.locator("canvas, table")).to_have_count(0)
+        second.goto("about:blank")
+        second.goto(link)  # as from the history
+        expect(fields[1]).to_be_visible()
+        first.close(), second.close()
 
 
 def test_a_lost_server_is_reported_and_can_be_tried_again(visit):

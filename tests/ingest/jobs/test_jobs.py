@@ -6,7 +6,6 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 import graphkb
@@ -16,7 +15,7 @@ from graphkb.store import jobs as queue
 from graphkb.store.claim import ClaimLost
 from graphkb.store.local import LocalServer
 
-from support import COMMAND, cli, count, scene, serving, wait_until, write_video
+from support import COMMAND, cli, count, owner, scene, serving, wait_until, write_video
 
 
 def clip(path, seconds=2, **options):
@@ -243,7 +242,7 @@ def test_jobs_through_graphql(kb, url, tmp_path):
     replies = []
 
     def post(address, text, **variables):
-        replies.append(httpx.post(f"{address}/graphql", json={"query": text, "variables": variables}, timeout=60))
+        replies.append(owner.post(f"{address}/graphql", json={"query": text, "variables": variables}, timeout=60))
         reply = replies[-1].json()
         return reply["errors"][0]["message"] if "errors" in reply else next(iter(reply["data"].values()))
 
