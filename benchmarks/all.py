@@ -9,8 +9,8 @@ from pathlib import Path
 from graphkb.models.devices import choose_device
 
 SCRIPTS = (
-    "ingestion stages relations long_video store writers free_form interfaces explorer generation smoothing".split()
-)
+    "ingestion starts stages relations long_video store writers free_form interfaces explorer generation smoothing"
+).split()
 
 
 def main(*chosen: str) -> None:

@@ -6,6 +6,7 @@ x-graphkb: &graphkb
     context: ..
     dockerfile: docker/Dockerfile
   init: true
+  shm_size: 2gb # training's loaders pass batches through it, and Docker's own size is 64 MB
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

@@ -65,7 +65,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
             yield scene
 
     pictures = media.sample(fps, (predictor.card.width, predictor.card.height), window, readers_for(predictor.device))
-    predicted = _predict(pictures, predictor, settings.min_score)
+    predicted = predict(pictures, predictor, settings.min_score)
     with store.update(claim) as update, closing(pictures), closing(predicted):
         scenes = predicted if settings.stills else predictor.with_neighbours(with_tracks(predicted))
         update.add_run(run, reported(scenes if window == WHOLE else _in_whole_frame(scenes, window)))
@@ -92,7 +92,7 @@ def _would_repeat(run: Run, earlier: Run, stored: Video) -> bool:
     return same and run.stills == earlier.stills and earlier.out_of_body == (stored.out_of_body or [])
 
 
-def _predict(pictures: Iterator[Picture], predictor: Predictor, min_score: float | None) -> Generator[SceneGraph]:
+def predict(pictures: Iterator[Picture], predictor: Predictor, min_score: float | None) -> Generator[SceneGraph]:
     """This thread gathers pictures, while a pool runs the batches before."""
 
     def infer(batch: list[Picture]) -> list[SceneGraph]:

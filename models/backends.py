@@ -1,5 +1,6 @@
 """Running the scene network: compiled by OpenVINO on a CPU, or by PyTorch on a GPU."""
 
+import ast
 import hashlib
 import logging
 import queue
@@ -10,12 +11,14 @@ from typing import Any, Protocol
 import numpy as np
 from filelock import FileLock
 
-from graphkb import paths
+from graphkb import cores, paths
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
+from graphkb.models.devices import fit_torch_threads
 from graphkb.models.relations.files import RelationFile
 
 log = logging.getLogger(__name__)
+_CODE = Path(__file__).parent
 
 
 class Backend(Protocol):
@@ -53,11 +56,15 @@ class OpenVinoBackend:
         self._shape = (self.batch_size, card.height, card.width, 3)
         # Left to itself, OpenVINO uses bfloat16 on some processors, which is too coarse for box coordinates.
         settings = {"PERFORMANCE_HINT": "THROUGHPUT", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        settings["INFERENCE_NUM_THREADS"] = cores.granted()
         compiled = openvino.Core().compile_model(self._converted(folder, relations, openvino), "CPU", settings)
         self.parallel = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(self.parallel):
             self._idle.put(compiled.create_infer_request())
+        # OpenVINO's bindings fill a C++ static at their first inference, and let go of the GIL half way.
+        # A second thread that arrives then holds the GIL and waits for the static, so both wait for ever.
+        self(np.zeros(self._shape, np.uint8))
 
     def __call__(self, images: np.ndarray) -> list[np.ndarray]:
         batch = images if len(images) == self.batch_size else np.resize(images, self._shape)
@@ -68,9 +75,13 @@ class OpenVinoBackend:
             self._idle.put(request)
 
     def _converted(self, folder: Path, relations: RelationFile | None, openvino: Any) -> Path:
-        code = (path for path in Path(__file__).parent.rglob("*.py") if path.parent.name != "vqa")
-        sources = [folder / checkpoint.DETECTOR_FILE, *sorted(code), *([relations.path] if relations else [])]
-        parts = [openvino.__version__, str(relations and relations.method), *map(checkpoint.digest, sources)]
+        sources = [folder / checkpoint.DETECTOR_FILE, *network_code(), *([relations.path] if relations else [])]
+        parts = [
+            openvino.__version__,
+            str(self._shape),
+            str(relations and relations.method),
+            *map(checkpoint.digest, sources),
+        ]
         key = hashlib.sha256(" ".join(parts).encode())
         target = paths.cache() / "compiled" / key.hexdigest()[:16]
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -81,6 +92,7 @@ class OpenVinoBackend:
 
                 from graphkb.models.scene_network import SceneNetwork
 
+                fit_torch_threads()
                 with warnings.catch_warnings(action="ignore"):
                     program = torch.export.export(
                         SceneNetwork(folder, relations), (torch.zeros(self._shape, dtype=torch.uint8),)
@@ -90,3 +102,15 @@ class OpenVinoBackend:
                 openvino.save_model(model, unfinished / "scene.xml", compress_to_fp16=False)
                 unfinished.rename(target)
         return target / "scene.xml"
+
+
+def network_code() -> list[Path]:
+    """The scene network's module, and all in this package that it imports, directly or not."""
+    found = [_CODE / "scene_network.py"]
+    for path in found:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and (module := node.module or "").startswith(__package__):
+                place = _CODE.joinpath(*module.removeprefix(__package__).split("."))
+                files = {each.with_suffix(".py") for each in (place, *(place / item.name for item in node.names))}
+                found += [file for file in files if file.is_file() and file not in found]
+    return sorted(found)

@@ -14,7 +14,7 @@ from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.backends import Backend, OpenVinoBackend, TorchBackend
 from graphkb.models.checkpoint import DetectorCard, RelationCard
-from graphkb.models.devices import choose_device
+from graphkb.models.devices import choose_device, fit_torch_threads
 from graphkb.models.foreign_detector import UltralyticsBackend
 from graphkb.models.relations import files
 from graphkb.models.relations.outcomes import Neighbours, Tools, action_of
@@ -54,6 +54,8 @@ class Predictor:
             self.backend = (
                 OpenVinoBackend(folder, file, self.card) if on_cpu else TorchBackend(folder, file, self.device)
             )
+        if not isinstance(self.backend, OpenVinoBackend):
+            fit_torch_threads()
         self.relations = file.card if file else RelationCard(classes=[], predicates=[])
         self._neighbours = Neighbours(self.relations)
         self.provenance: dict[str, Any] = {
