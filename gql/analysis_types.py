@@ -14,6 +14,8 @@ from graphkb.gql.fields import about
 from graphkb.gql.frame_types import PICTURE, Overlay, picture_url
 from graphkb.gql.paging import PageInfo
 
+PARTIAL = "What it lacks of a whole operation, if it is a clip or partly covered and is counted all the same."
+
 
 @strawberry.type(description="A half-open stretch of time.")
 class Interval:
@@ -62,13 +64,14 @@ class CaseOrder:
     holds: bool = about("False also when either never happens.")
     first_start: float | None = about("When the first activity first happens.")
     second_start: float | None = about("When the second activity first happens.")
+    partial: str | None = about(PARTIAL)
     times: strawberry.Private[list[tuple[float, float]]]
 
     @classmethod
     def of(cls, item: OrderedCase) -> "CaseOrder":
         video, (first, second) = strawberry.ID(item.case.video.id), item.starts
-        source, times = item.case.run.source, item.episodes
-        return cls(video=video, source=source, holds=item.holds, first_start=first, second_start=second, times=times)
+        shared: dict[str, Any] = {"source": item.case.run.source, "holds": item.holds, "partial": item.partial}
+        return cls(video=video, first_start=first, second_start=second, times=item.episodes, **shared)
 
     @strawberry.field(description="The episodes of the first activity that stand in the order.")
     def episodes(self, info: Info) -> list[Interval]:
@@ -84,17 +87,20 @@ class OrderResult:
 
     @strawberry.field(description="One row for each case, as CSV.")
     def csv(self) -> str:
-        columns = ("video", "source", "holds", "first_start", "second_start")
+        columns = ("video", "source", "holds", "first_start", "second_start", "partial")
         return tables.to_csv([vars(case) for case in self.cases], columns)
 
 
 @strawberry.type(description="One case's value.")
 class CaseValue:
     video: strawberry.ID = about("The video's id.")
-    source: str = about("The run that was used, or `phases`.")
+    source: str = about("The source that was used, or `phases` for each case's usual phases.")
     value: float | None = about("Null for FIRST and LAST when it never happens.")
     occurs: bool = about("Whether it happens at all.")
     observed: float = about("The seconds that were labelled or processed.")
+    start: float | None = about("The start of its first episode, or for LAST of its last.")
+    end: float | None = about("That episode's end.")
+    partial: str | None = about(PARTIAL)
 
 
 @strawberry.type(

@@ -15,4 +15,6 @@ def argument(description: str) -> Any:
 
 Source = Annotated[str | None, argument("The run to use: `model`, or a label set such as `cholect50`.")]
 Time = Annotated[float, argument("Seconds from the first frame.")]
-MinScore = Annotated[float, argument("Leave out what scores less. Labels score 1; an event has its frames' mean.")]
+MinScore = Annotated[
+    float, argument("From 0 to 1. Leave out what scores less. Labels score 1; an event has its frames' mean.")
+]

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import strawberry
 
 from graphkb import intervals, records, vocabulary
-from graphkb.analysis.activity import known_object
+from graphkb.analysis.activity import check_score, known_object
 from graphkb.gql.context import Info
 from graphkb.gql.fields import MinScore, about, argument
 from graphkb.scene import SPATIAL, SceneGraph
@@ -109,6 +109,7 @@ class Frame:
         name: Annotated[str | None, argument("Only this class.")] = None,
         min_score: MinScore = 0,
     ) -> list[SceneObject]:
+        check_score(min_score)
         if name and not any(node.kind is Kind.THING for node in self._nodes):
             name = known_object(info.context.snapshot.catalogue, name)
         return info.context.counted(
@@ -125,6 +126,7 @@ class Frame:
         predicate: Annotated[str | None, argument("Only this predicate.")] = None,
         min_score: MinScore = 0,
     ) -> list[Relation]:
+        check_score(min_score)
         nodes, wanted = self._nodes, predicate and (vocabulary.snake_case(predicate), vocabulary.verb_name(predicate))
         return info.context.counted(
             [

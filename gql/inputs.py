@@ -17,17 +17,17 @@ Order = strawberry.enum(
 )
 
 
-@strawberry.input(description="A test of one case metadata field. A case without the field fails it.")
+@strawberry.input(description="A test of one metadata field, by the field's own type. A case without it is excluded.")
 class Condition:
     field: str = about("The field's name.")
     equals: JSON | None = about("A value, or a list of allowed values. Letter case does not matter.", default=None)
-    at_least: JSON | None = about("A number, or a date as YYYY-MM-DD.", default=None)
-    at_most: JSON | None = about("A number, or a date as YYYY-MM-DD.", default=None)
+    at_least: JSON | None = about("A number, yes or no, or a date. Text has no order.", default=None)
+    at_most: JSON | None = about("As `atLeast`. A day includes all of its times.", default=None)
 
 
 @strawberry.input(description="Which cases to use. By default, all of them.")
 class Cohort:
-    videos: list[strawberry.ID] | None = about("Only these videos.", default=None)
+    videos: list[strawberry.ID] | None = about("Only these videos. A clip that is named here is counted.", default=None)
     metadata: list[Condition] | None = about("Only cases that pass all of these.", default=None)
     source: str | None = about(
         "Only this source. By default, each case's longest run that has the facts.", default=None
@@ -52,6 +52,7 @@ class Fact:
     object: str | None = about("A class. By default, any.", default=None)
     subject_tag: str | None = about("Ends with one tag are one object; different tags differ.", default=None)
     object_tag: str | None = about("As `subjectTag`.", default=None)
+    acting: bool = about("With no predicate or object: any action, in place of presence.", default=False)
 
 
 def to_cohort(cohort: Cohort | None) -> analysis.Cohort:

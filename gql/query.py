@@ -15,9 +15,9 @@ from graphkb.analysis.search import Search
 from graphkb.analysis.statistics import cohort_statistics
 from graphkb.errors import InputError
 from graphkb.gql import inputs
-from graphkb.gql.analysis_types import CaseOrder, Match, OrderResult, SearchResult, Statistics
+from graphkb.gql.analysis_types import CaseOrder, Exclusion, Match, OrderResult, SearchResult, Statistics
 from graphkb.gql.context import Info
-from graphkb.gql.fields import MinScore, Source, Time, argument
+from graphkb.gql.fields import MinScore, Source, Time, about, argument
 from graphkb.gql.frame_types import Frame
 from graphkb.gql.inputs import to_activity, to_cohort
 from graphkb.gql.paging import After, First, Page, check_size, page, page_info, read_cursor
@@ -32,22 +32,31 @@ Cohort = Annotated[inputs.Cohort | None, argument("Which cases. By default, all.
 VideoId = Annotated[ID, argument("The video's id, in any letter case.")]
 AboutVideo = Annotated[ID | None, argument("The video that it is about.")]
 AboutTime = Annotated[float | None, argument("The time of the frame that it is about, in seconds.")]
+IncludePartial = Annotated[
+    bool, argument("Also count cases covered for under 90% of their length, and clips under 5 minutes.")
+]
+
+
+@strawberry.type(description="One page of videos.")
+class VideoPage(Page[Video]):
+    excluded: list[Exclusion] = about("The videos that lack a tested metadata field.")
 
 
 @strawberry.type(description="Scene graphs of operations. Times are seconds from a video's first frame.")
 class Query:
     @strawberry.field(description="The stored videos, in order of id.")
-    def videos(self, info: Info, cohort: Cohort = None, first: First = 100, after: After = None) -> Page[Video]:
+    def videos(self, info: Info, cohort: Cohort = None, first: First = 100, after: After = None) -> VideoPage:
         check_size(first)
         chosen = to_cohort(cohort)
-        found = [
-            v for v in chosen.videos(info.context.snapshot) if not chosen.source or v.run_for(Need(), chosen.source)
-        ]
+        videos, excluded = chosen.choose(info.context.snapshot)
+        source = chosen.source
+        found = [v for v in videos if not source or source in v.phase_sources or v.run_for(Need(), source)]
         if after:
             last = natural_order(read_cursor(after, str)[0])
             found = [video for video in found if natural_order(video_key(video.id)) > last]
         info.context.spend(min(first, len(found)))
-        return page([Video.of(video) for video in found[: first + 1]], first, lambda video: [video_key(video.id)])
+        shown = page([Video.of(video) for video in found[: first + 1]], first, lambda video: [video_key(video.id)])
+        return VideoPage(**vars(shown), excluded=_shown(info, excluded))
 
     @strawberry.field(description="One video, or null if there is none with this id.")
     def video(self, info: Info, id: VideoId) -> Video | None:
@@ -94,10 +103,18 @@ class Query:
         seconds: Annotated[float | None, argument("The most time between them. WITHIN needs it.")] = None,
         cohort: Cohort = None,
         min_score: MinScore = 0,
+        include_partial: IncludePartial = False,
     ) -> OrderResult:
         activities = to_activity(first), to_activity(second)
         found, excluded = await run_in_threadpool(
-            order_in_time, info.context.snapshot, *activities, order, seconds, to_cohort(cohort), min_score
+            order_in_time,
+            info.context.snapshot,
+            *activities,
+            order,
+            seconds,
+            to_cohort(cohort),
+            min_score,
+            include_partial,
         )
         cases = info.context.counted([CaseOrder.of(item) for item in found])
         count = sum(case.holds for case in cases)
@@ -114,9 +131,7 @@ class Query:
         group_by_phase: Annotated[bool, argument("Give a group for each phase.")] = False,
         group_by: Annotated[str | None, argument("Give a group for each value of this metadata field.")] = None,
         min_score: MinScore = 0,
-        include_partial: Annotated[
-            bool, argument("Keep cases covered for under 90% of their length. They are kept anyway if all are so.")
-        ] = False,
+        include_partial: IncludePartial = False,
     ) -> Statistics:
         result = await run_in_threadpool(
             cohort_statistics,

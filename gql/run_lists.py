@@ -7,7 +7,7 @@ import strawberry
 
 from graphkb import records
 from graphkb.analysis import Activity
-from graphkb.analysis.activity import known_object
+from graphkb.analysis.activity import check_score, known_object
 from graphkb.gql.context import Info
 from graphkb.gql.fields import MinScore, about, argument
 from graphkb.gql.frame_types import Frame
@@ -74,6 +74,7 @@ async def events(
     first: First = 100,
     after: After = None,
 ) -> Page[Event]:
+    check_score(min_score)
     wanted = Activity(subject, (verb,) if verb else (), target).checked(info.context.snapshot.catalogue)
     parts = {"subject": wanted.subject, "verb": next(iter(wanted.verbs), None), "target": wanted.target}
     bounds = {"start": float(start), "end": math.inf if end is None else end, "min_score": float(min_score)}

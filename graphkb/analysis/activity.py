@@ -60,6 +60,11 @@ class Activity:
         return " ".join(filter(None, [subject, verbs or ("acting on" if self.target else "acting"), of, self.target]))
 
 
+def check_score(min_score: float) -> None:
+    if not 0 <= min_score <= 1:
+        raise InputError(f"The minimum score must be between 0 and 1, not {min_score:g}.")
+
+
 def known_object(catalogue: Catalogue, name: str | None) -> str | None:
     if not name:
         return None

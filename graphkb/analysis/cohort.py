@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from graphkb import intervals, vocabulary
-from graphkb.analysis.activity import Activity
-from graphkb.errors import InputError
+from graphkb import intervals
+from graphkb.analysis.activity import Activity, check_score
+from graphkb.analysis.conditions import Condition
 from graphkb.intervals import Interval
 from graphkb.records import MetadataValue, Need, Run, Video
-from graphkb.store.snapshot import Catalogue, Snapshot
+from graphkb.store.snapshot import Snapshot
 
 # One row for each case and activity, straight from the index.
 EPISODES = """\
@@ -38,16 +38,6 @@ class Exclusion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Condition:
-    """On one metadata field. Text is compared in any letter case."""
-
-    field: str
-    equals: Any = None
-    at_least: Any = None
-    at_most: Any = None
-
-
-@dataclass(frozen=True)
 class Cohort:
     """Every video, unless narrowed."""
 
@@ -56,13 +46,22 @@ class Cohort:
     source: str | None = None
 
     def videos(self, snapshot: Snapshot) -> list[Video]:
+        return self.choose(snapshot)[0]
+
+    def choose(self, snapshot: Snapshot) -> tuple[list[Video], list[Exclusion]]:
+        """The videos that pass, and those that might if they had a tested field."""
         snapshot.check_source(self.source)
         wanted = None if self.ids is None else {snapshot.video(name).id for name in self.ids}
-        videos = [video for video in snapshot.videos if wanted is None or video.id in wanted]
-        for condition in self.conditions:
-            name = known_field(snapshot.catalogue, condition.field)
-            videos = [video for video in videos if name in video.metadata and _meets(video.metadata[name], condition)]
-        return videos
+        tests = [condition.test(snapshot.catalogue) for condition in self.conditions]
+        videos, excluded = [], []
+        for video in snapshot.videos:
+            is_wanted = wanted is None or video.id in wanted
+            if is_wanted and all(passes(video.metadata[name]) for name, passes in tests if name in video.metadata):
+                if missing := sorted({name for name, _ in tests} - video.metadata.keys()):
+                    excluded.append(Exclusion(video.id, f"it has no {' or '.join(missing)}"))
+                else:
+                    videos.append(video)
+        return videos, excluded
 
 
 @dataclass
@@ -77,25 +76,25 @@ class Case:
         return [Moment(self.video.id, self.run.source, start, end) for start, end in times]
 
 
-def known_field(catalogue: Catalogue, name: str) -> str:
-    name = vocabulary.snake_case(name)
-    if name not in catalogue.metadata_fields:
-        name = name.removeprefix("meta_")
-    return vocabulary.check_known(name, catalogue.metadata_fields, "metadata field")
-
-
 def folded(value: MetadataValue) -> MetadataValue:
     return value.casefold() if isinstance(value, str) else value
 
 
-def choose_runs(videos: Iterable[Video], need: Need, source: str | None) -> tuple[list[Case], list[Exclusion]]:
-    cases, excluded = [], []
+def choose_runs(snapshot: Snapshot, cohort: Cohort, need: Need) -> tuple[list[Case], list[Exclusion]]:
+    cases = []
+    videos, excluded = cohort.choose(snapshot)
     for video in videos:
-        if run := video.run_for(need, source):
-            cases.append(Case(video, run))
+        if run := video.run_for(need, cohort.source):
+            cases.append(Case(with_phases_for(video, cohort.source), run))
         else:
-            excluded.append(Exclusion(video.id, why_no_run(video, need, source)))
+            excluded.append(Exclusion(video.id, why_no_run(video, need, cohort.source)))
     return cases, excluded
+
+
+def with_phases_for(video: Video, source: str | None) -> Video:
+    """A source's own phases. A run that came with none, such as the model's, is placed in the video's usual ones."""
+    borrows = source not in video.phase_sources and any(run.source == source for run in video.runs)
+    return video if borrows else video.phases_from(source)
 
 
 def why_no_run(video: Video, need: Need, source: str | None) -> str:
@@ -127,30 +126,14 @@ def read_keys(snapshot: Snapshot, cases: Sequence[Case], min_score: float = 0) -
 def find_cases(
     snapshot: Snapshot, cohort: Cohort, activities: Sequence[Activity], min_score: float = 0
 ) -> tuple[list[Case], list[Exclusion]]:
+    check_score(min_score)
     need = Need()
     for activity in activities:
         need |= activity.need
-    cases, excluded = choose_runs(cohort.videos(snapshot), need, cohort.source)
+    cases, excluded = choose_runs(snapshot, cohort, need)
     read_times(snapshot, cases, activities, min_score)
     return cases, excluded
 
 
 def count_sources(sources: Iterable[str]) -> dict[str, int]:
     return dict(sorted(Counter(sources).items()))
-
-
-def _meets(value: Any, condition: Condition) -> bool:
-    if condition.equals is not None:
-        choices = condition.equals if isinstance(condition.equals, list) else [condition.equals]
-        if not any(str(value).casefold() in spellings for spellings in map(_spellings, choices)):
-            return False
-    try:
-        low, high = condition.at_least, condition.at_most
-        return (low is None or value >= low) and (high is None or value <= high)
-    except TypeError as error:
-        raise InputError(f"{condition.field} holds {value!r}, which cannot be compared with that bound.") from error
-
-
-def _spellings(wanted: Any) -> set[str]:
-    text = str(wanted).casefold()
-    return {text, text.removesuffix(".0"), {"yes": "true", "no": "false"}.get(text, text)}

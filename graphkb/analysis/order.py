@@ -6,6 +6,7 @@ from enum import Enum
 
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.cohort import Case, Cohort, Exclusion, find_cases
+from graphkb.analysis.counting import count_cases
 from graphkb.errors import InputError
 from graphkb.intervals import TOUCHING, Interval
 from graphkb.store.snapshot import Snapshot
@@ -20,6 +21,7 @@ class Order(Enum):
 class OrderedCase:
     case: Case
     episodes: list[Interval]  # those of the first activity that stand in the order
+    partial: str | None = None  # what it lacks of a whole operation
 
     @property
     def holds(self) -> bool:
@@ -39,6 +41,7 @@ def order_in_time(
     seconds: float | None = None,
     cohort: Cohort | None = None,
     min_score: float = 0,
+    include_partial: bool = False,
 ) -> tuple[list[OrderedCase], list[Exclusion]]:
     """BEFORE: the first starts before the second ever does; with seconds, it leads up to any of its starts.
 
@@ -47,8 +50,14 @@ def order_in_time(
     if (order is Order.WITHIN and seconds is None) or (seconds is not None and not seconds >= 0):
         raise InputError("Give the number of seconds, 0 or more.")
     activities = [activity.checked(snapshot.catalogue) for activity in (first, second)]
-    cases, excluded = find_cases(snapshot, cohort or Cohort(), activities, min_score)
-    return [OrderedCase(case, _episodes(case.times[0], case.times[1], order, seconds)) for case in cases], excluded
+    cohort = cohort or Cohort()
+    cases, excluded = find_cases(snapshot, cohort, activities, min_score)
+    count = count_cases(snapshot, cohort, cases, include_partial)
+    ordered = [
+        OrderedCase(case, _episodes(case.times[0], case.times[1], order, seconds), count.partial.get(case.video.id))
+        for case in count.kept(cases)
+    ]
+    return ordered, excluded + count.excluded
 
 
 def _episodes(first: list[Interval], second: list[Interval], order: Order, seconds: float | None) -> list[Interval]:

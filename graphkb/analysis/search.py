@@ -1,12 +1,13 @@
 """Search by graph pattern. Events narrow the time, and frames are read only for what events cannot tell."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import combinations
 from typing import Any
 
 from graphkb import intervals, vocabulary
-from graphkb.analysis.activity import Activity, known_object, known_phase
+from graphkb.analysis.activity import Activity, check_score, known_object, known_phase
 from graphkb.analysis.cohort import Case, Cohort, Exclusion, Moment, choose_runs, read_times
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
@@ -37,6 +38,7 @@ class Fact:
     object: str | None = None
     subject_tag: str | None = None
     object_tag: str | None = None
+    acting: bool = False  # any action, when there is no predicate or object to say so
 
     @property
     def is_spatial(self) -> bool:
@@ -44,14 +46,14 @@ class Fact:
 
     @property
     def is_relation(self) -> bool:
-        return bool(self.predicate or self.object or self.object_tag)
+        return bool(self.acting or self.predicate or self.object or self.object_tag)
 
     def checked(self, catalogue: Catalogue) -> "Fact":
         predicate = self.predicate and vocabulary.verb_name(self.predicate)
         if predicate:
             vocabulary.check_known(predicate, {*catalogue.verbs, *PLACINGS}, "predicate")
         subject, other = known_object(catalogue, self.subject), known_object(catalogue, self.object)
-        return Fact(subject, predicate, other, self.subject_tag, self.object_tag)
+        return replace(self, subject=subject, predicate=predicate, object=other)
 
     def activities(self) -> list[Activity]:
         """What events must show for this to hold."""
@@ -75,7 +77,7 @@ class Search:
             raise InputError(f"A pattern has 1 to {MOST_FACTS} facts.")
         if not (gap >= 0 and min_length >= 0):
             raise InputError("The gap and the minimum length are seconds, 0 or more.")
-        cohort = cohort or Cohort()
+        check_score(min_score)
         self._snapshot, self._min_score, self._gap, self._min_length = snapshot, min_score, gap, min_length
         self._phase = phase and known_phase(snapshot.catalogue, phase)
         facts = [fact.checked(snapshot.catalogue) for fact in facts]
@@ -85,7 +87,9 @@ class Search:
         need = reduce(Need.__or__, (activity.need for activity in self._activities), Need())
         if any(fact.is_spatial for fact in facts):
             need |= Need.of("boxes")
-        cases, self.excluded = choose_runs(cohort.videos(snapshot), need, cohort.source)
+        if _tells_instruments_apart(facts):
+            need |= Need.of("counts")
+        cases, self.excluded = choose_runs(snapshot, cohort or Cohort(), need)
         self.cases = [case for case in cases if case.video.phases or not phase]
         self.excluded += [
             Exclusion(case.video.id, "it has no phases") for case in cases if phase and not case.video.phases
@@ -120,6 +124,12 @@ class Search:
         for i, times, durations in rows:
             found[i] = [(time, round(time + duration, 6)) for time, duration in zip(times, durations, strict=True)]
         return found
+
+
+def _tells_instruments_apart(facts: list[Fact]) -> bool:
+    """Whether it matters which grasper is which. Labels that cannot count do not say."""
+    tagged = [fact.subject for fact in facts if fact.subject_tag and fact.subject not in vocabulary.ANATOMY]
+    return any(a == b or None in (a, b) for a, b in combinations(tagged, 2))
 
 
 def _frame_statement(facts: list[Fact]) -> tuple[str | None, dict[str, Any]]:

@@ -7,16 +7,16 @@ from enum import Enum
 from typing import NamedTuple
 
 from graphkb import intervals
-from graphkb.analysis.activity import Activity, known_phase
-from graphkb.analysis.cohort import Case, Cohort, Exclusion, count_sources, find_cases, folded, known_field
+from graphkb.analysis.activity import Activity, check_score, known_phase
+from graphkb.analysis.cohort import Case, Cohort, Exclusion, count_sources, find_cases, folded
+from graphkb.analysis.conditions import known_field
+from graphkb.analysis.counting import count_whole
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
 from graphkb.records import MetadataValue, Video
 from graphkb.store.snapshot import Snapshot
-from graphkb.times import format_time
 
 PHASES_SOURCE = "phases"
-_WHOLE_SHARE = 0.9
 
 
 class Measure(Enum):
@@ -32,6 +32,10 @@ class Measure(Enum):
             return len(times)
         return None if not times else times[0][0] if self is Measure.FIRST else times[-1][1]
 
+    def evidence(self, times: Sequence[Interval]) -> tuple[float | None, float | None]:
+        """The episode to look at first."""
+        return times[-1 if self is Measure.LAST else 0] if times else (None, None)
+
 
 class CaseValue(NamedTuple):
     video: str
@@ -39,6 +43,9 @@ class CaseValue(NamedTuple):
     value: float | None
     occurs: bool
     observed: float  # the seconds that were looked at
+    start: float | None  # of its first episode, or for LAST its last
+    end: float | None
+    partial: str | None  # what it lacks of a whole operation
 
 
 @dataclass
@@ -76,16 +83,9 @@ class _Observation(NamedTuple):
     times: list[Interval]
     observed: list[Interval]
 
-    @property
-    def is_whole(self) -> bool:
-        return bool(self.observed) and intervals.total(self.observed) >= _WHOLE_SHARE * self.video.duration
-
-    @property
-    def shortfall(self) -> str:
-        if not self.observed:
-            return "it has no phases"
-        spanned, duration = format_time(intervals.total(self.observed)), format_time(self.video.duration)
-        return f"only {spanned} of its {duration} is covered by {self.source}"
+    def covered(self, in_phases: bool) -> dict[str, float]:
+        phases = {PHASES_SOURCE: intervals.total(self.video.phase_time())} if in_phases else {}
+        return {self.source: intervals.total(self.observed)} | phases
 
 
 def cohort_statistics(
@@ -101,8 +101,9 @@ def cohort_statistics(
 ) -> Statistics:
     """Measure an activity, within phases if any are named. With no activity, measure the phases themselves.
 
-    A partly covered case would count its unseen time as absence, so it is left out unless there is no other kind.
+    include_partial: also count clips and partly covered cases, each marked as such.
     """
+    check_score(min_score)
     if by_phase and by_field:
         raise InputError("Group by phase or by a metadata field, not both. To do both, name one phase.")
     if activity is None and not (phases or by_phase):
@@ -113,15 +114,18 @@ def cohort_statistics(
         cases, excluded = find_cases(snapshot, cohort, [activity.checked(snapshot.catalogue)], min_score)
         seen = [_Observation(case.video, case.run.source, case.times[0], case.run.spans) for case in cases]
     else:
-        videos, cases, excluded = cohort.videos(snapshot), [], []
-        seen = [_Observation(video, PHASES_SOURCE, video.phase_time(), video.phase_time()) for video in videos]
-    whole = [item for item in seen if item.is_whole]
-    if whole and not include_partial:
-        partial = (item for item in seen if not item.is_whole)
-        excluded += [Exclusion(item.video.id, item.shortfall) for item in partial]
-        seen = whole
+        (chosen, excluded), cases = cohort.choose(snapshot), []
+        videos = (video.phases_from(cohort.source) for video in chosen)
+        seen = [_Observation(v, cohort.source or PHASES_SOURCE, v.phase_time(), v.phase_time()) for v in videos]
+    if in_phases := bool(phases or by_phase):
+        reason = f"it has no phases from {cohort.source}" if cohort.source and not activity else "it has no phases"
+        excluded += [Exclusion(item.video.id, reason) for item in seen if not item.video.phases]
+        seen = [item for item in seen if item.video.phases]
+    count = count_whole(snapshot, cohort, [(item.video, item.covered(in_phases)) for item in seen], include_partial)
+    excluded += count.excluded
+    left_out = {exclusion.video for exclusion in excluded}
     groups: dict[MetadataValue | None, tuple[MetadataValue | None, list[CaseValue]]] = {}
-    for video, source, times, observed in seen:
+    for video, source, times, observed in (item for item in seen if item.video.id not in left_out):
         if field and field not in video.metadata:
             excluded.append(Exclusion(video.id, f"it has no {field}"))
             continue
@@ -131,15 +135,16 @@ def cohort_statistics(
             if looked:
                 inside = times if window is None else intervals.intersect(times, window)
                 key = video.metadata[field] if field else phase
-                value = CaseValue(video.id, source, measure.of(inside), bool(inside), intervals.total(looked))
+                figures = measure.of(inside), bool(inside), intervals.total(looked)
+                value = CaseValue(video.id, source, *figures, *measure.evidence(inside), count.partial.get(video.id))
                 groups.setdefault(None if key is None else folded(key), (key, []))[1].append(value)
                 counted = True
         if not counted:
-            excluded.append(Exclusion(video.id, "that phase was not observed" if video.phases else "it has no phases"))
+            excluded.append(Exclusion(video.id, "that phase was not observed"))
     ordered = list(groups.values()) if by_phase or field else [groups.get(None, (None, []))]
     if field:
         ordered.sort(key=lambda group: (isinstance(group[0], str), folded(group[0] or 0)))
-    return Statistics([Group(*group) for group in ordered], excluded, cases)
+    return Statistics([Group(*group) for group in ordered], excluded, count.kept(cases))
 
 
 def _windows(video: Video, phases: Sequence[str], by_phase: bool) -> Iterator[tuple[str | None, list[Interval] | None]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from graphkb import vocabulary
+from graphkb.analysis.cohort import with_phases_for
 from graphkb.errors import InputError
 from graphkb.qa import cohort_programs, free_form, matching, operation_programs, pointing, ssg_questions
 from graphkb.qa.answer import Answer, NoAnswer
@@ -49,6 +50,7 @@ def ask(
     if vocabulary.check_known(wording, WORDINGS, "wording") == "ssg-vqa":
         question = ssg_questions.in_our_words(question)
     question, named = take_video(snapshot, question)
+    asked_source, source = source, _source_for(snapshot, video, named, source)
     place, lexicon = _Place(video, named, None if time is None else parse_time(time), source), lexicon_of(snapshot)
     parsed = parse(question, lexicon, time is not None)
     if parsed.template and engine != "gnn":
@@ -75,6 +77,8 @@ def ask(
             answer.caveats.append("Nothing fits 'within' in English, so it was read as in SSG-VQA: 'containing'.")
         else:
             answer.caveats.append("'Within' was read as English. For SSG-VQA's own questions, use its wording.")
+    if source != asked_source:
+        answer.caveats.append(f"{named} has no {asked_source} run, so its own sources were used.")
     if parsed.tokens[-1:] == ["csv"] and answer.rows:
         answer.text = answer.to_csv().rstrip()
     return answer
@@ -94,6 +98,14 @@ def run_template(
     snapshot.check_source(source)
     place = _Place(video, None, None if time is None else parse_time(time), source)
     return _run(snapshot, template, template.fill(slots, lexicon_of(snapshot)), place)
+
+
+def _source_for(snapshot: Snapshot, video: str | None, named: str | None, source: str | None) -> str | None:
+    """A source that was chosen for one video does not bind another, named in the question, that lacks it."""
+    other = snapshot.find_video(named) if video and named else None
+    if not other or other is snapshot.find_video(video or ""):
+        return source
+    return source if source in {*other.phase_sources, *(run.source for run in other.runs)} else None
 
 
 def _run(snapshot: Snapshot, template: Template, slots: dict[str, Any], place: _Place) -> Answer:
@@ -150,7 +162,7 @@ def _video(snapshot: Snapshot, answer: Answer, place: _Place) -> Video:
     if name is not None or len(snapshot.videos) == 1:
         video = snapshot.videos[0] if name is None else snapshot.video(name)
         answer.video = video.id
-        return video
+        return with_phases_for(video, place.source)
     if not snapshot.videos:
         raise NoAnswer("not_processed", "The store has no videos. Add one with `graphkb ingest`.")
     raise NoAnswer("ambiguous", f"This is about one video. Say which, such as 'in {snapshot.videos[0].id}'.")

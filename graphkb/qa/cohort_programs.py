@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import Condition, Exclusion, Moment, choose_runs, folded
+from graphkb.analysis.cohort import Exclusion, Moment, choose_runs, find_cases, folded
+from graphkb.analysis.conditions import Condition
+from graphkb.analysis.counting import count_cases
 from graphkb.analysis.disagreement import comparable, disagreements
 from graphkb.analysis.order import order_in_time
-from graphkb.analysis.statistics import Group, Measure, Statistics, cohort_statistics
+from graphkb.analysis.statistics import CaseValue, Group, Measure, Statistics, cohort_statistics
 from graphkb.analysis.unfinished import unfinished_videos
 from graphkb.qa.answer import NoAnswer, in_words
 from graphkb.qa.context import Context, as_duration, as_span
 from graphkb.qa.lexicon import lexicon_with
 from graphkb.qa.slots import Quantity, Words
-from graphkb.records import MetadataValue, Need
+from graphkb.records import MODEL, MetadataValue, Need
 
 _PATIENT_FIELDS = ("patient", "patient_id")
 _DISAGREEMENTS = 10
@@ -23,25 +25,28 @@ _DISAGREEMENTS = 10
 def which_cases(context: Context, occurs: bool, activity: Activity) -> None:
     cases = context.cases(activity)
     found = [case for case in cases if bool(case.times[0]) == occurs]
-    if not occurs:
-        if unsure := [case.video.id for case in found if not case.video.is_spanned_by(case.run.seconds)]:
-            context.caveat(f"Not listed, because it could be in time that was not looked at: {in_words(unsure)}.")
-        found = [case for case in found if case.video.id not in unsure]
-        if any(case.run.is_model for case in cases):
-            context.caveat("'Not detected' is not 'absent': the model misses things, small structures most of all.")
+    if not occurs and any(case.run.is_model for case in cases):
+        context.caveat("'Not detected' is not 'absent': the model misses things, small structures most of all.")
     context.show(moment for case in found for moment in case.moments(case.times[0][:1]))
-    context.answer.rows = [{"video": case.video.id, "source": case.run.source} for case in found]
+    context.answer.rows = [
+        {"video": case.video.id, "source": case.run.source} | ({"start": case.times[0][0][0]} if occurs else {})
+        for case in found
+    ]
     context.reply([case.video.id for case in found])
 
 
 def cases_before(context: Context, or_never: bool = False, *, activity: Activity, other_activity: Activity) -> None:
     ordered, excluded = order_in_time(context.snapshot, activity, other_activity, cohort=context.cohort)
     context.count([item.case for item in ordered], [item.case.run.source for item in ordered], excluded)
+    context.mark_partial((item.case.video.id, item.partial) for item in ordered)
     found = [item for item in ordered if item.holds or (or_never and item.case.times[0] and not item.case.times[1])]
     if never := [item.case.video.id for item in found if not item.holds]:
         context.caveat(f"Listed because {other_activity} never shows in them: {in_words(never)}.")
     context.show(moment for item in found for times in item.case.times for moment in item.case.moments(times[:1]))
-    context.answer.rows = [{"video": i.case.video.id, "first": i.starts[0], "second": i.starts[1]} for i in found]
+    context.answer.rows = [
+        {"video": i.case.video.id, "first": i.starts[0], "second": i.starts[1], "source": i.case.run.source}
+        for i in found
+    ]
     context.reply([item.case.video.id for item in found])
 
 
@@ -66,7 +71,8 @@ def top_cases(context: Context, count: int, quantity: Quantity) -> None:
     top = sorted((case for case in group.cases if case.occurs), key=lambda case: -(case.value or 0))[:count]
     if len(top) < count:
         context.caveat(f"Only {len(top)} cases have any.")
-    context.answer.rows = [{"video": case.video, "source": case.source, "value": case.value} for case in top]
+    _show(context, top)
+    context.answer.rows = [{"video": c.video, "source": c.source, "value": c.value, "start": c.start} for c in top]
     context.reply([case.video for case in top], in_words([f"{c.video} ({_amount(c.value, quantity)})" for c in top]))
 
 
@@ -91,8 +97,10 @@ def takes_longer(context: Context, group: Words, other_group: Words, phase: str)
 
 
 def sample_clips(context: Context, one_each: bool, count: int, activity: Activity) -> None:
-    """The longest episodes."""
-    cases = context.cases(activity)
+    """The longest episodes. This counts nothing, so they may come from any video, as in a search."""
+    cases, excluded = find_cases(context.snapshot, context.cohort, [activity])
+    context.count(cases, [case.run.source for case in cases], excluded)
+    context.mark_partial(count_cases(context.snapshot, context.cohort, cases, include_partial=True).partial.items())
     found = [(moment, case.video) for case in cases for moment in case.moments(case.times[0])]
     chosen: dict[object, Moment] = {}
     for moment, video in sorted(found, key=lambda pair: pair[0].start - pair[0].end):
@@ -109,8 +117,7 @@ def sample_clips(context: Context, one_each: bool, count: int, activity: Activit
 
 
 def rare_triplets(context: Context, count: int) -> None:
-    cases, excluded = choose_runs(context.cohort.videos(context.snapshot), Need.of("actions"), context.source)
-    context.count(cases, [case.run.source for case in cases], excluded)
+    cases = context.whole(*choose_runs(context.snapshot, context.cohort, Need.of("actions")))
     videos = Counter(key for case in cases for key in Activity(acting=True).keys(case.run))
     rare = sorted((number, key) for key, number in videos.items() if number < count)
     evidence = context.answer.evidence
@@ -122,18 +129,20 @@ def rare_triplets(context: Context, count: int) -> None:
 
 def disagreement(context: Context) -> None:
     videos = replace(context.cohort, source=None).videos(context.snapshot)
-    pairs = {video.id: comparable(video) for video in videos}
-    reason = "it has no time that both a model run and labels span"
+    labels = None if context.source == MODEL else context.source
+    pairs = {video.id: comparable(video, labels) for video in videos}
+    reason = f"it has no time that both a model run and {labels or 'labels'} span"
     excluded = [Exclusion(name, reason) for name, found in pairs.items() if not found]
     context.count([], [found[0][1].source for found in pairs.values() if found], excluded)
-    worst = disagreements(context.snapshot, videos)[:_DISAGREEMENTS]
-    for item in worst:
-        context.show(Moment(item.video, "model", *time) for time in item.model_only)
-        context.show(Moment(item.video, item.labels, *time) for time in item.labels_only)
-    context.answer.rows = [
-        {"video": i.video, "labels": i.labels, "fact": str(i.activity), "seconds": i.seconds, "compared": i.compared}
-        for i in worst
-    ]
+    worst = disagreements(context.snapshot, videos, labels)[:_DISAGREEMENTS]
+    for i in worst:
+        moments = [Moment(i.video, MODEL, *time) for time in i.model_only]
+        moments += [Moment(i.video, i.labels, *time) for time in i.labels_only]
+        context.show(moments)
+        row = {"video": i.video, "labels": i.labels, "fact": str(i.activity), "seconds": i.seconds}
+        context.answer.rows.append(
+            row | {"compared": i.compared, "source": moments[0].source, "start": moments[0].start}
+        )
     context.caveat("An interval's source is the run that shows the fact, while the other does not.")
     context.reply(context.answer.rows, "; ".join(f"{i.video}: {i.activity}, {as_duration(i.seconds)}" for i in worst))
 
@@ -166,9 +175,17 @@ def _measure(
     context.count(cases, list(counted.values()), result.excluded)
     if quantity.phases:
         context.caveat(f"Measured as the {quantity}, from imported phases.")
-    context.show(moment for case in cases for moment in case.moments(case.times[0][:1]))
+    measured = [case for group in result.groups for case in group.cases]
+    context.mark_partial({case.video: case.partial for case in measured}.items())
+    _show(context, measured)
     context.answer.rows = result.rows()
     return result
+
+
+def _show(context: Context, cases: Iterable[CaseValue]) -> None:
+    """Make these cases the whole of the evidence."""
+    context.answer.evidence.intervals, context.answer.evidence.truncated = [], False
+    context.show(Moment(c.video, c.source, c.start, c.end) for c in cases if c.start is not None and c.end is not None)
 
 
 def _two_groups(context: Context, first: Words, second: Words, quantity: Quantity) -> list[Group]:
@@ -192,7 +209,11 @@ def _two_groups(context: Context, first: Words, second: Words, quantity: Quantit
 
 
 def _matching(values: Iterable[MetadataValue], wanted: Words) -> MetadataValue | None:
-    return min((value for value in values if _same_words(str(value), wanted)), key=str, default=None)
+    return min(
+        (value for value in values if _same_words(in_words(value), wanted) or _same_words(str(value), wanted)),
+        key=str,
+        default=None,
+    )
 
 
 def _same_words(text: str, wanted: Words) -> bool:

@@ -6,12 +6,14 @@ from typing import Any
 
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.cohort import EPISODES, Case, Cohort, Exclusion, Moment, count_sources, find_cases
+from graphkb.analysis.counting import count_cases
 from graphkb.qa.answer import NO_EVIDENCE, Answer, NoAnswer, in_words
 from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
 _MOST_INTERVALS = 1000
+_MOST_NAMED = 3
 
 
 @dataclass
@@ -42,9 +44,15 @@ class Context:
         return cases[0]
 
     def cases(self, *activities: Activity) -> list[Case]:
-        cases, excluded = find_cases(self.snapshot, self.cohort, activities)
-        self.count(cases, [case.run.source for case in cases], excluded)
-        return cases
+        """The cohort's whole operations, with the times of the activities."""
+        return self.whole(*find_cases(self.snapshot, self.cohort, activities))
+
+    def whole(self, cases: Sequence[Case], excluded: Sequence[Exclusion], cohort: Cohort | None = None) -> list[Case]:
+        count = count_cases(self.snapshot, cohort or self.cohort, cases)
+        kept = count.kept(cases)
+        self.mark_partial(count.partial.items())
+        self.count(kept, [case.run.source for case in kept], [*excluded, *count.excluded])
+        return kept
 
     def count(self, cases: Sequence[Case], sources: Sequence[str], excluded: Sequence[Exclusion]) -> None:
         """Record a cohort's denominator."""
@@ -55,12 +63,14 @@ class Context:
         if not sources:
             raise NoAnswer("cannot_answer", "No case can answer this. For example {}: {}.".format(*excluded[0]))
         if excluded:
-            self.caveat(
-                f"{len(excluded)} of {len(excluded) + len(sources)} cases cannot answer this, and are left out."
-            )
-        if partial := sum(not case.video.is_spanned_by(case.run.seconds) for case in cases):
-            self.caveat(f"{partial} cases were only partly labelled or processed, and count for that part alone.")
+            total = len(excluded) + len(sources)
+            self.caveat(f"{len(excluded)} of {total} cases are left out: {_some_of(excluded)}.")
         self.record(cases)
+
+    def mark_partial(self, reasons: Iterable[tuple[str, str | None]]) -> None:
+        """Each video that answers, with what it lacks of a whole operation."""
+        if lacking := [(video, reason) for video, reason in reasons if reason]:
+            self.caveat(f"Not whole operations: {_some_of(lacking)}.")
 
     def record(self, cases: Sequence[Case]) -> None:
         scores = [(case.score or NO_EVIDENCE) if case.run.is_model else 1.0 for case in cases] or [1.0]
@@ -84,6 +94,11 @@ class Context:
 
     def reply(self, value: Any, text: str | None = None) -> None:
         self.answer.answer, self.answer.text = value, text or in_words(value)
+
+
+def _some_of(reasons: Sequence[tuple[str, str]]) -> str:
+    more = f" and {len(reasons) - _MOST_NAMED} more" if len(reasons) > _MOST_NAMED else ""
+    return in_words([f"{video} ({reason})" for video, reason in reasons[:_MOST_NAMED]]) + more
 
 
 def as_duration(seconds: float) -> str:

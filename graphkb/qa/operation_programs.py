@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from graphkb import intervals
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import Case, Moment, choose_runs, read_keys
+from graphkb.analysis.cohort import Case, Cohort, Moment, choose_runs, read_keys
 from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.intervals import TOUCHING, Interval
@@ -130,7 +130,9 @@ def window_before(context: Context, seconds: float, activity: Activity) -> None:
 
 
 def order(context: Context, activity: Activity, other_activity: Activity) -> None:
-    ordered, excluded = order_in_time(context.snapshot, activity, other_activity, cohort=context.cohort)
+    ordered, excluded = order_in_time(
+        context.snapshot, activity, other_activity, cohort=context.cohort, include_partial=True
+    )
     case = context.only([item.case for item in ordered], excluded)
     for each, times in zip((activity, other_activity), case.times, strict=True):
         if not times:
@@ -217,11 +219,13 @@ def longest_without(context: Context, acting: bool = False) -> None:
 def similar_cases(context: Context) -> None:
     """By the overlap of two cases' shares of action time, from 0 to 1."""
     own = context.case(Activity(acting=True))
-    cases, excluded = choose_runs(context.snapshot.videos, Need.of("actions"), context.source)
+    everyone = Cohort(source=context.source)
+    others = context.whole(*choose_runs(context.snapshot, everyone, Need.of("actions")), everyone)
+    cases = [own, *(case for case in others if case.video.id != own.video.id)]
     for case in cases:
         case.keys = [[key] for key in Activity(acting=True).keys(case.run)]
     read_keys(context.snapshot, cases)
-    context.count(cases, [case.run.source for case in cases], excluded)
+    context.record(cases)
     shares = {}
     for case in cases:
         seconds = {key: intervals.total(times) for (key,), times in zip(case.keys, case.times, strict=True)}
@@ -233,7 +237,10 @@ def similar_cases(context: Context) -> None:
         name: sum(min(share, wanted.get(key, 0)) for key, share in theirs.items()) for name, theirs in shares.items()
     }
     alike = sorted(filter(overlaps.get, overlaps), key=lambda name: -overlaps[name])[:_SIMILAR_CASES]
-    context.answer.rows = [{"video": name, "overlap": round(overlaps[name], 4)} for name in alike]
+    sources = {case.video.id: case.run.source for case in cases}
+    context.answer.rows = [
+        {"video": name, "overlap": round(overlaps[name], 4), "source": sources[name]} for name in alike
+    ]
     context.reply(alike, in_words([f"{name} ({overlaps[name]:.2f})" for name in alike]))
 
 
@@ -287,8 +294,12 @@ def _never(case: Case, activity: Activity) -> NoAnswer:
 def _phase_time(context: Context, phase: str | None) -> list[Interval]:
     video = context.video
     assert video
+    if not video.phases and video.phase_sources:
+        raise NoAnswer("not_processed", f"{video.id} has no phases from {context.source}.")
     if not video.phases:
         raise NoAnswer("not_processed", f"{video.id} has no phases. They come from `graphkb import` only.")
+    if context.source and context.source not in video.phase_sources:
+        context.caveat(f"The {context.source} run has no phases of its own, so these are the imported ones.")
     labelled = intervals.total(video.phase_time())
     if not video.is_spanned_by(labelled):
         context.caveat(f"Phases are labelled for only {format_time(labelled)} of {format_time(video.duration)}.")
@@ -297,9 +308,12 @@ def _phase_time(context: Context, phase: str | None) -> list[Interval]:
 
 def _shown_phase(context: Context, phase: str | None) -> list[Interval]:
     times = _phase_time(context, phase)
-    context.answer.source, context.answer.confidence = PHASES_SOURCE, 1.0
-    evidence, video = context.answer.evidence, context.answer.video or ""
-    evidence.cypher = "MATCH (:Video {id: $video})-[:HAS_PHASE]->(p) WHERE p.name = coalesce($phase, p.name) RETURN p"
-    evidence.parameters = {"video": video, "phase": phase}
-    context.show(Moment(video, PHASES_SOURCE, *time) for time in times)
+    video, evidence = context.video, context.answer.evidence
+    assert video
+    own = context.source if context.source in video.phase_sources else None
+    context.answer.source, context.answer.confidence = own or PHASES_SOURCE, 1.0
+    link = "[:HAS_PHASE|HAS_SPARE_PHASE]->(p {source: $source})" if own else "[:HAS_PHASE]->(p)"
+    evidence.cypher = f"MATCH (:Video {{id: $video}})-{link} WHERE p.name = coalesce($phase, p.name) RETURN p"
+    evidence.parameters = {"video": video.id, "phase": phase} | ({"source": own} if own else {})
+    context.show(Moment(video.id, own or PHASES_SOURCE, *time) for time in times)
     return times

@@ -109,6 +109,7 @@ DUCT = '{subject: "hook", predicate: "dissect", object: "duct"}'
         (f"pattern: [{DUCT}], minLength: 4", []),
         (f'pattern: [{DUCT}], cohort: {{source: "model"}}, minScore: 0.5', [("A1", 2, 12)]),
         (f'pattern: [{DUCT}], cohort: {{source: "model"}}, minScore: 0.7', []),
+        ('pattern: [{subject: "hook", acting: true}]', [("A1", 2, 5), ("A1", 6, 9), ("A2", 0, 10)]),
         ('pattern: [{subject: "hook"}], phase: "ClippingCutting"', [("A10", 5, 6)]),
         (
             'pattern: [{subjectTag: "x", object: "gallbladder"}, {subjectTag: "x", '
@@ -162,6 +163,18 @@ def test_statistics(query, arguments, expected):
     assert len(result["csv"].splitlines()) == 1 + sum(group[1] for group in expected)
 
 
+def test_cases_that_are_left_out_are_listed_and_those_kept_on_request_are_marked(kb, query):
+    store_run(kb, "bare", {"hook": [(0, 1)]}, [0, 9])
+    cohort = 'cohort: {metadata: [{field: "age", atLeast: "45"}]}'
+    for field in (f"videos({cohort})", f'search(pattern: [{{subject: "hook"}}], {cohort})'):
+        assert values(query(f"{{ {field} {{ excluded {{ video reason }} }} }}")["excluded"]) == [
+            ("bare", "it has no age")
+        ]
+    order = "{ order(first: {}, second: {}, includePartial: true) { cases { partial } } }"
+    assert query(order)["cases"][-1] == {"partial": "only 00:02 of its 00:10 is covered by labels"}
+    kb.delete("bare")
+
+
 def test_disagreements_stay_in_shared_time(query):
     found = query(
         '{ video(id: "A1") { disagreements { subject verb seconds '
@@ -198,13 +211,17 @@ def test_questions(query):
     ("text", "message"),
     [
         ('{ search(pattern: [{subject: "hok"}]) { sources } }', "Did you mean hook"),
+        ('{ search(pattern: [{subject: "hook"}], minScore: 50) { sources } }', "between 0 and 1"),
+        ('{ video(id: "A1") { events(minScore: 50) { nodes { start } } } }', "between 0 and 1"),
+        ('{ frame(video: "A1", time: 3) { objects(minScore: 50) { id } } }', "between 0 and 1"),
+        ('{ frame(video: "A1", time: 3) { relations(minScore: -1) { score } } }', "between 0 and 1"),
         ("{ videos(first: 1001) { nodes { id } } }", "from 1 to 1000"),
         ('{ videos(after: "nonsense") { nodes { id } } }', "not a cursor"),
         ('{ cypher(query: "CREATE ()") { rows } }', "read-only"),
         ('{ cypher(query: "RETURN 1", timeout: 999) { rows } }', "most allowed"),
         ("{ " + " ".join(f"a{i}: vocabulary {{ verbs }}" for i in range(31)) + " }", "aliases"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_refusals(query, text, message):
     with pytest.raises(TransportQueryError, match=message):

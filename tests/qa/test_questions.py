@@ -99,7 +99,7 @@ def test_tables_and_evidence(kb):
         ("resident", 2, 12),
         ("attending", 1, 5),
     ]
-    assert "resident,A1,phases,10.0,True,10.0" in groups.text.splitlines()
+    assert groups.text.splitlines()[2].startswith("resident,A1,phases,10.0,True,10.0,")
     clips = kb.ask("Give me 20 clips of dissecting the duct, max one per patient")
     assert [(clip["video"], clip["start"]) for clip in clips.answer] == [("A1", 2)]
     worst = kb.ask("Where do the new model and the surgeon's labels disagree most?").answer[0]
@@ -176,9 +176,10 @@ def test_declines(kb, question, reason):
 def test_similar_cases_share_their_action_time(kb):
     answer = kb.ask("cases most like two")
     assert answer.status == "cannot_answer"  # an id needs a digit to be picked up
+    print("WHY", answer.reason)
     answer = kb.ask("cases most like A2", "A1")
     assert (answer.video, answer.answer) == ("A2", ["flags"])
-    assert answer.rows == [{"video": "flags", "overlap": pytest.approx(10 / 11, abs=1e-3)}]
+    assert answer.rows == [{"video": "flags", "overlap": pytest.approx(10 / 11, abs=1e-3), "source": "cholect45"}]
 
 
 def test_mistakes_are_errors(kb):
@@ -191,6 +192,19 @@ def test_mistakes_are_errors(kb):
             kb.ask(**{"question": "describe this frame", "video": "A1", "time": 0} | options)
 
 
+# The templates whose example slots A1 cannot answer, by the reason.
+REFUSED = {
+    "The labels run of A1 never shows hook dissecting gallbladder.": (
+        *("first_appearance", "last_appearance", "window_before", "order", "order_after"),
+    ),
+    "The labels run of A1 never shows dissecting of gallbladder.": ("verb_order", "which_first"),
+    "The labels run of A1 does not span 01:00-01:30.": ("between",),
+    "A1 has no out-of-body intervals. They come from `graphkb import out-of-body` only.": (
+        *("out_of_body", "out_of_body_time"),
+    ),
+}
+
+
 @pytest.mark.parametrize("template", templates(), ids=lambda template: template.id)
 def test_every_wording_parses_and_runs(kb, template):
     examples = {"other_group": "attending", "field": "level", "end": "90", "other_object": "liver", "things": "anatomy"}
@@ -199,7 +213,8 @@ def test_every_wording_parses_and_runs(kb, template):
             slots = {name: examples.get(name, SLOTS[name].example) for name in SLOT.findall(sentence)}
             parsed = parse(sentence.format(**slots), lexicon_with(), template.scope == "frame")
             assert parsed.template, sentence
-        assert kb.run_template(template.id, slots, "A1", 3).text
+        answer = kb.run_template(template.id, slots, "A1", 3)
+        assert answer.text and answer.reason == next((why for why, ids in REFUSED.items() if template.id in ids), None)
 
 
 def test_the_command(kb):

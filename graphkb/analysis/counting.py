@@ -1,0 +1,49 @@
+"""Which cases a cohort figure counts. Anything less than a whole operation would count unseen time as absence."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from graphkb.analysis.cohort import Case, Cohort, Exclusion
+from graphkb.records import Video
+from graphkb.store.snapshot import Snapshot
+from graphkb.times import format_time
+
+SHORTEST_OPERATION = 300.0
+
+
+class Count(NamedTuple):
+    excluded: list[Exclusion]
+    partial: dict[str, str]  # the videos that count only because that was asked for, with what they lack
+
+    def kept(self, cases: Sequence[Case]) -> list[Case]:
+        left_out = {exclusion.video for exclusion in self.excluded}
+        return [case for case in cases if case.video.id not in left_out]
+
+
+def count_whole(
+    snapshot: Snapshot, cohort: Cohort, covered: Sequence[tuple[Video, Mapping[str, float]]], include_partial: bool
+) -> Count:
+    """covered: each video, with the seconds spanned by each thing that the figure reads.
+
+    A partly covered case is left out. So is a clip, if the store holds an operation and the cohort does not name it.
+    """
+    has_operations = any(video.duration >= SHORTEST_OPERATION for video in snapshot.videos)
+    count = Count([], {})
+    for video, seconds in covered:
+        length = format_time(video.duration)
+        if short := next((name for name in seconds if not video.is_spanned_by(seconds[name])), None):
+            reason = f"only {format_time(seconds[short])} of its {length} is covered by {short}"
+        elif has_operations and video.duration < SHORTEST_OPERATION:
+            reason = f"it is a clip of {length}, and an operation lasts at least {format_time(SHORTEST_OPERATION)}"
+        else:
+            continue
+        if include_partial or (cohort.ids is not None and not short):
+            count.partial[video.id] = reason
+        else:
+            count.excluded.append(Exclusion(video.id, reason))
+    return count
+
+
+def count_cases(snapshot: Snapshot, cohort: Cohort, cases: Sequence[Case], include_partial: bool = False) -> Count:
+    covered = [(case.video, {case.run.source: case.run.seconds}) for case in cases]
+    return count_whole(snapshot, cohort, covered, include_partial)
