@@ -175,8 +175,7 @@ def test_declines(kb, question, reason):
 
 def test_similar_cases_share_their_action_time(kb):
     answer = kb.ask("cases most like two")
-    assert answer.status == "cannot_answer"  # an id needs a digit to be picked up
-    print("WHY", answer.reason)
+    assert "not sure what this asks" in answer.reason  # an id needs a digit to be picked up
     answer = kb.ask("cases most like A2", "A1")
     assert (answer.video, answer.answer) == ("A2", ["flags"])
     assert answer.rows == [{"video": "flags", "overlap": pytest.approx(10 / 11, abs=1e-3), "source": "cholect45"}]
@@ -192,29 +191,24 @@ def test_mistakes_are_errors(kb):
             kb.ask(**{"question": "describe this frame", "video": "A1", "time": 0} | options)
 
 
-# The templates whose example slots A1 cannot answer, by the reason.
-REFUSED = {
-    "The labels run of A1 never shows hook dissecting gallbladder.": (
-        *("first_appearance", "last_appearance", "window_before", "order", "order_after"),
-    ),
-    "The labels run of A1 never shows dissecting of gallbladder.": ("verb_order", "which_first"),
-    "The labels run of A1 does not span 01:00-01:30.": ("between",),
-    "A1 has no out-of-body intervals. They come from `graphkb import out-of-body` only.": (
-        *("out_of_body", "out_of_body_time"),
-    ),
-}
+NO_INTERVALS = "A1 has no out-of-body intervals. They come from `graphkb import out-of-body` only."
+REFUSALS = {"out_of_body": NO_INTERVALS, "out_of_body_time": NO_INTERVALS}
 
 
 @pytest.mark.parametrize("template", templates(), ids=lambda template: template.id)
 def test_every_wording_parses_and_runs(kb, template):
-    examples = {"other_group": "attending", "field": "level", "end": "90", "other_object": "liver", "things": "anatomy"}
+    examples = {"other_group": "attending", "field": "level", "start": "5", "end": "9", "things": "anatomy"}
+    if template.scope == "operation":  # what A1 shows
+        examples |= {"activity": "hook", "verb": "dissect", "other_verb": "cut", "target": "duct"}
+        examples |= {"other_activity": "clipper", "object": "duct" if template.id == "which_first" else "hook"}
+    examples["other_object"] = "liver"
     for wording in template.wordings + template.also:
         for sentence in expand(wording):
             slots = {name: examples.get(name, SLOTS[name].example) for name in SLOT.findall(sentence)}
             parsed = parse(sentence.format(**slots), lexicon_with(), template.scope == "frame")
             assert parsed.template, sentence
         answer = kb.run_template(template.id, slots, "A1", 3)
-        assert answer.text and answer.reason == next((why for why, ids in REFUSED.items() if template.id in ids), None)
+        assert answer.text and answer.reason == REFUSALS.get(template.id)
 
 
 def test_the_command(kb):
