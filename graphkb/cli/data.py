@@ -26,11 +26,22 @@ def import_files(
     id: Id = None,
     fps: Annotated[float | None, Option(help="The rate of the file's frame numbers, if not the format's own.")] = None,
     id_column: Annotated[str | None, Option(help="For a spreadsheet: the heading of the video ids.")] = None,
-    replace: Annotated[bool, Option("--replace", help="For out-of-body: drop the videos' earlier intervals.")] = False,
+    replace: Annotated[
+        bool,
+        Option("--replace", help="Drop what is stored from this source, even where the file holds less or is older."),
+    ] = False,
+    keep_column: Annotated[
+        list[str] | None, Option(help="For metadata: store this column, though it may identify a patient. Repeatable.")
+    ] = None,
+    before_ingest: Annotated[
+        bool, Option("--before-ingest", help="For out-of-body: accept ids that are not stored yet.")
+    ] = False,
 ) -> None:
     """Import labels, phases, case metadata, out-of-body time or a backup."""
     with graphkb.connect() as kb:
-        result = kb.import_files(format, path, id, fps, id_column, replace)
+        result = kb.import_files(
+            format, path, id, fps, id_column, replace, keep_columns=keep_column or (), before_ingest=before_ingest
+        )
     counts = ", ".join(
         f"{count} {what.removesuffix('s') if count == 1 else what}" for what, count in result.counts.items()
     )

@@ -1,5 +1,6 @@
 """CholecT50 JSON: for each labelled second, rows of 15 numbers, in which -1 means unknown."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from graphkb import vocabulary
 from graphkb.cholec import Triplet
 from graphkb.ingest.formats.cholec80 import merge_phases
 from graphkb.ingest.formats.media import attach
-from graphkb.ingest.formats.reading import LATEST_TIME, Request, limited, located, number, read_json, unit_box
+from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_json, unit_box
+from graphkb.ingest.formats.replacing import replace_phases, replace_run
 from graphkb.ingest.media import images
 from graphkb.ingest.tracking import with_tracks
 from graphkb.records import Run
@@ -35,15 +37,15 @@ class Labels:
 def import_labels(request: Request) -> None:
     files = request.files([".json"], "labels")
     for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
-        labels = read_labels(path)
-        rate = request.fps or labels.rate
+        labels = read_labels(path, request.fps)
+        rate = labels.rate
         covers = ["instruments", "actions"]
         if any(box for frame in labels.frames for _, box in frame.rows):
             covers += ["counts", "boxes"]
         scenes = with_tracks(_scene(frame, rate) for frame in labels.frames)
-        request.update.add_run(Run(video, SOURCE, covers, labels.instruments), scenes)
+        replace_run(request, Run(video, SOURCE, covers, labels.instruments), scenes)
         pieces = ((frame.phase, frame.index / rate, (frame.index + 1) / rate) for frame in labels.frames if frame.phase)
-        request.update.set_phases(video, SOURCE, merge_phases(pieces))
+        replace_phases(request, video, SOURCE, merge_phases(pieces))
         stored, folder = request.before.find_video(video), frames_folder(path)
         if not (stored and stored.parts) and folder.is_dir() and images.files_in(folder, images.SUFFIXES):
             attach(request, video, folder, rate)
@@ -53,16 +55,17 @@ def frames_folder(label_file: Path) -> Path:
     return label_file.resolve().parent.parent / "videos" / label_file.stem
 
 
-def read_labels(path: Path) -> Labels:
+def read_labels(path: Path, fps: float | None = None) -> Labels:
     document = read_json(path)
     with located(path):
         categories, annotations = document["categories"], document["annotations"].items()
-        rate = number(document.get("fps", 1), "fps", 0.001, 1000)
+        rate = fps or number(document.get("fps", 1), "fps", 0.001, 1000)
         instruments = [vocabulary.object_name(name) for name in categories["instrument"].values()]
     frames: dict[int, LabelledFrame] = {}
     for key, rows in annotations:
         with located(path, f"frame {key}"):
-            index = int(number(int(key), "a frame index", 0, LATEST_TIME))
+            index = int(number(int(key), "a frame index", 0, math.inf))
+            checked_time(index / rate)
             frame = frames.setdefault(index, LabelledFrame(index))
             rows = limited(rows)
         for position, row in enumerate(rows, 1):

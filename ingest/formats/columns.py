@@ -15,8 +15,8 @@ from graphkb.errors import InputError
 from graphkb.records import MetadataValue
 
 log = logging.getLogger(__name__)
-_MISSING = {"na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"}
-_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+MISSING = {"na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"}
+MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}(st|nd|rd|th)?[ -][a-z]{3,9}[ ,-]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})"
@@ -29,7 +29,7 @@ Cells = dict[int, Any]  # by line number
 def typed_column(path: Path, field: str, filled: list[tuple[int, Any]]) -> dict[int, MetadataValue]:
     """Each line's value. Missing ones are left out, and an ambiguous spelling is an error."""
     cells = {line: " ".join(cell.split()) if isinstance(cell, str) else cell for line, cell in filled}
-    cells = {line: cell for line, cell in cells.items() if str(cell).lower() not in _MISSING}
+    cells = {line: cell for line, cell in cells.items() if str(cell).lower() not in MISSING}
     if "date" in field.split("_"):
         cells = {line: _from_serial(cell) for line, cell in cells.items()}
     if all(str(cell).lower() in _BOOLEANS for cell in cells.values()):
@@ -94,4 +94,6 @@ def _date(cell: Any, day_first: bool) -> str:
     # dateutil swaps day and month when the order asked for cannot be right. Here that rules the order out.
     if (first := re.match(r"(\d\d?)[-/.]\d", text)) and int(first[1]) != (moment.day if day_first else moment.month):
         raise ValueError(text)
+    if moment.date() > date.today() and str(moment.year) not in text:  # its year has two digits
+        moment = moment.replace(year=moment.year - 100)
     return moment.isoformat().removesuffix("T00:00:00")

@@ -1,24 +1,24 @@
 """When the scope was outside the patient, from CSV or xlsx: a row for each interval."""
 
-import logging
 import re
 from pathlib import Path
 from typing import Any
 
-from graphkb.errors import InputError
+from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.formats import spreadsheets
 from graphkb.ingest.formats.columns import typed_column
 from graphkb.ingest.formats.reading import Request, located
-from graphkb.ingest.formats.spreadsheets import cell_text
+from graphkb.ingest.formats.spreadsheets import cell_text, text_at
 from graphkb.intervals import Interval
 from graphkb.records import Video, video_key
 from graphkb.times import format_time, parse_time
+from graphkb.vocabulary import snake_case
 
-log = logging.getLogger(__name__)
 # Any other unit, such as frames or minutes, leaves the heading unknown, and so is never taken for seconds.
 _HEADING = r"(out_?of_?body_|oob_|time_?|t_)?({})(_?(time|at))?(_in)?(_?(s|secs?|seconds|(hh?_)?mm?_ss))?"
 _HEADINGS = [re.compile(_HEADING.format(words)) for words in ("start|begin|from", "end|stop|to|until|finish")]
-_LATEST = 16 * 3600
+_UNIT = re.compile(r"|s|secs?|seconds|(hh?_)?(mm?|min)_(ss?|sec)")
+_LATEST = 16 * 3600  # 17:30 that a spreadsheet made 17:30:00 is likelier than so long an operation
 _SPREADSHEET_HINT = "A spreadsheet turns mm:ss into hours and minutes, so write seconds or hh:mm:ss"
 
 
@@ -32,22 +32,35 @@ def import_intervals(request: Request) -> None:
     if not found:
         raise InputError(f"{request.path} has no intervals.")
     for video, (_, times) in zip(request.ids(name for name, _ in found.values()), found.values(), strict=True):
-        if not request.before.find_video(video):
-            log.warning("%s is not stored yet. Its intervals will apply to a video of exactly that id.", video)
+        try:
+            request.before.video(video)
+        except NotFoundError as error:
+            if not request.before_ingest:
+                raise NotFoundError(
+                    f"{request.path}: {error} Nothing was imported. For videos still to come, pass --before-ingest."
+                ) from error
         request.update.set_out_of_body(video, times, request.replace)
 
 
 def _read(request: Request, path: Path) -> list[tuple[str, list[Interval]]]:
-    table = spreadsheets.find_table(path, lambda names: all(_positions(names)), as_shown=True)
+    table = spreadsheets.find_table(path, lambda names: all(_positions(names)), request.id_column, as_shown=True)
     if not table:
         raise InputError(f"{path} has no header with the columns start and end, in seconds, mm:ss or hh:mm:ss.")
-    header, rows = table
+    header, rows, ids = table.header, table.rows, table.id_position
     if any(len(found) > 1 for found in _positions(header)):
         raise InputError(f"{path} has several start or end columns. Give each interval a row of its own.")
     (first,), (last,) = _positions(header)
-    ids = spreadsheets.id_position(header, request.id_column)
+    for unit in (text_at(table.units, first), text_at(table.units, last)):
+        if not _UNIT.fullmatch(snake_case(unit)):
+            raise InputError(f"{path} gives times in '{unit}', below its header. Write seconds, mm:ss or hh:mm:ss.")
     if ids is None and (request.id_column or (request.id is None and not request.before.find_video(path.stem))):
         raise InputError(f"{path} has no column of video ids. Name it with --id-column, or name the video with --id.")
+    # Whatever else it says, a row with both a start and an end is an interval.
+    rows = [
+        (line, cells)
+        for line, cells in rows
+        if all(text_at(cells, i)[:1].isdigit() for i in (first, last)) or not table.is_summary(cells)
+    ]
     # A footnote is words in the first cell, with nothing beside them.
     rows = [row for row in rows if ids == 0 or any(map(cell_text, row[1][1:])) or cell_text(row[1][0])[:1].isdigit()]
     for line, cells in rows:
@@ -97,6 +110,6 @@ def _interval(start: float | None, end: float | None, stored: Video | None) -> I
     if stored and stored.media_duration and start > stored.duration + 1:
         length = format_time(stored.duration)
         raise ValueError(f"it starts at {format_time(start)}, but {stored.id} ends at {length}. {_SPREADSHEET_HINT}")
-    if end > _LATEST:
+    if end > max(_LATEST, stored.duration + 1 if stored else 0):
         raise ValueError(f"it ends at {format_time(end)}, later than any operation. {_SPREADSHEET_HINT}")
     return start, end

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from graphkb.errors import InputError
 from graphkb.media_index import MediaIndex
@@ -17,10 +17,10 @@ from graphkb.records import natural_order, video_key
 from graphkb.scene import Box
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.update import Update
+from graphkb.times import LATEST_TIME, format_time
 
 LARGEST_FILE = 2 * 2**30
 MOST_OBJECTS = 500  # in one frame
-LATEST_TIME = 10**7
 _BOX_SLACK = 0.1  # labellers' boxes often spill a little over the edge
 
 
@@ -36,15 +36,21 @@ class Request:
     fps: float | None = None
     id_column: str | None = None
     replace: bool = False
+    keep_columns: Sequence[str] = ()
+    before_ingest: bool = False
+    losses: list[str] = field(default_factory=list)  # stored labels that the import would drop unasked
 
-    def files(self, suffixes: Sequence[str], subfolder: str = "") -> list[Path]:
-        """The file itself, or those in the folder or in the data set's usual subfolder of it."""
+    def files(
+        self, suffixes: Sequence[str], subfolder: str = "", is_own: Callable[[Path], bool] = lambda path: True
+    ) -> list[Path]:
+        """The file itself, or the format's own in the folder or in the data set's usual subfolder of it."""
         if self.path.is_file():
             return [self.path]
         folder = self.path / subfolder if (self.path / subfolder).is_dir() else self.path
-        found = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != "."]
+        shown = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))  # ~$ is Excel's lock
+        found = [path for path in shown if path.suffix.lower() in suffixes and is_own(path)]
         if not found:
-            raise InputError(f"{folder} has no {' or '.join(suffixes)} files.")
+            raise InputError(f"{folder} has no {' or '.join(suffixes)} files of this format.")
         return sorted(found, key=lambda path: natural_order(path.name))
 
     def ids(self, defaults: Iterable[str]) -> list[str]:
@@ -80,10 +86,12 @@ def located(path: Path, place: str = "") -> Iterator[None]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is larger than {LARGEST_FILE >> 30} GiB. Split it.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    if not (content := path.read_bytes()):
+        return ""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(text)
+    return text
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -97,27 +105,10 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
 
 
-def numbered_rows(path: Path, is_data: Callable[[list[str]], bool]) -> Iterator[tuple[str, int, list[str]]]:
-    """The place, frame number and other cells of each row, in frame order, whatever the separator.
-
-    Comments, and titles above the first row, are skipped, unless is_data says that one is a row with a bad number.
-    """
-    rows: dict[int, tuple[str, list[str]]] = {}
-    for number, line in read_lines(path):
-        cells = [cell for cell in re.split(r"""[\s,;|"']+""", line) if cell]
-        is_numbered = cells and re.fullmatch(r"\d{1,9}(\.0*)?", cells[0])
-        is_heading = not cells or not rows or cells[0].startswith("#")
-        if is_heading and not (is_numbered or is_data(cells) or is_data(cells[1:])):
-            continue
-        with located(path, f"line {number}"):
-            if not is_numbered:
-                raise ValueError(f"'{cells[0][:40]}' is not a frame number")
-            frame = int(float(cells[0]))
-            if rows.setdefault(frame, (f"line {number}", cells[1:]))[1] != cells[1:]:
-                raise ValueError(f"frame {frame} has other labels on {rows[frame][0]}")
-    if not rows:
-        raise InputError(f"{path} has no rows of labels.")
-    return ((place, frame, cells) for frame, (place, cells) in sorted(rows.items()))
+def checked_time(seconds: float) -> float:
+    if seconds > LATEST_TIME:
+        raise ValueError(f"it is at {format_time(seconds)}, but a video may last {LATEST_TIME // 3600} hours at most")
+    return seconds
 
 
 def number(value: Any, what: str, low: float, high: float) -> float:

@@ -3,32 +3,64 @@
 import csv
 import datetime
 import io
+import logging
 import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.reading import read_text
+from graphkb.ingest.formats.columns import MISSING
+from graphkb.ingest.formats.identifiers import is_identifying
+from graphkb.ingest.formats.reading import LARGEST_FILE, read_text
 from graphkb.ingest.media import video
 from graphkb.records import MetadataValue
 from graphkb.times import format_time
 from graphkb.vocabulary import snake_case
 
+log = logging.getLogger(__name__)
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 Row = tuple[int, list[Any]]  # with its line number
 # Without underscores, and the likeliest first: a sheet may have both a video and a case number.
 _ID_HEADERS = [
     noun + ending
-    for noun in ("video", "vid", "recording", "file", "case", "", "operation", "op", "procedure", "study")
+    for noun in ("video", "vid", "recording", "file", "case", "", "record", "operation", "op", "procedure", "study")
     for ending in ("id", "", "name", "file", "filename", "number", "no", "nr")
-    if noun or ending == "id"
+    if noun not in ("", "record") or ending == "id"  # a record number is the patient's
 ]
-_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "median"}
+_SUMMARY = re.compile(r"((grand_|sub_?)?total[se]?|sum|summe|gesamt|mean|average|median)(_(n_\d+|sd|iqr|range))?")
+_UNITS_LABEL = re.compile(r"|\W+|[(\[].*[)\]]|units?:?|einheit|id|text|name", re.IGNORECASE)
+_EMPTY_CELL = re.compile(rb'<c r="[^<>]*(?:/>|></c>)')
+_EMPTY_ROW = re.compile(rb'<row r="[^<>]*(?:/>|></row>)')
 _TITLE_ROWS = 50
 _MOST_ROWS, _MOST_COLUMNS, _LARGEST = 100_000, 500, 100 * 2**20
+
+
+@dataclass
+class Table:
+    headings: list[str]  # as typed
+    header: list[str]  # in snake case
+    id_position: int | None
+    rows: list[Row]
+    units: list[str]  # from a row of them under the header
+
+    def is_summary(self, cells: list[Any]) -> bool:
+        """A row of totals names no case. Beside a case's id, "Total" is a value like any other."""
+        name = text_at(cells, self.id_position)
+        if not name or name.lower() in MISSING or self._counts_cases(name):
+            name = next(filter(None, map(cell_text, cells)))
+        return bool(_SUMMARY.fullmatch(snake_case(name)))
+
+    def _counts_cases(self, name: str) -> bool:
+        is_count = re.fullmatch(rf"([nN] ?= ?)?{len(self.rows) - 1}", name)
+        return bool(is_count) and not text_at(self.rows[0][1], self.id_position).isdecimal()
+
+
+def text_at(cells: list[Any], position: int | None) -> str:
+    return cell_text(cells[position]) if position is not None and position < len(cells) else ""
 
 
 def cell_text(cell: Any) -> str:
@@ -58,9 +90,9 @@ def filled_out(cells: list[Any], header: list[str]) -> list[Any]:
 
 
 def find_table(
-    path: Path, is_header: Callable[[list[str]], bool], as_shown: bool = False
-) -> tuple[list[str], list[Row]] | None:
-    """The header, in snake case, and the rows below: of all sheets or separators, the first with a header.
+    path: Path, is_header: Callable[[list[str]], bool], id_column: str | None, as_shown: bool = False
+) -> Table | None:
+    """Of all sheets or separators, the first with a header.
 
     as_shown: a workbook's times keep the digits that they show, where otherwise 12:30 would gain seconds.
     """
@@ -86,8 +118,26 @@ def find_table(
             body = [row for row in rows[start:] if [snake_case(cell_text(cell)) for cell in row[1]] != header]
             if not body:
                 raise InputError(f"{path} has no rows below its header.")
-            return header, [row for row in body if snake_case(cell_text(row[1][0])) not in _SUMMARIES]
+            headings, ids = list(map(cell_text, rows[start - 1][1])), id_position(header, id_column)
+            if ids is not None and is_identifying(headings[ids]):
+                log.warning("%s: %s may identify a patient, and ids are shown everywhere.", path, headings[ids])
+            units = list(map(cell_text, body.pop(0)[1])) if _starts_with_units(body, ids) else []
+            return Table(headings, header, ids, body, units)
     return None
+
+
+def _starts_with_units(body: list[Row], id_position: int | None) -> bool:
+    """Units name no case and hold no number, and they are in brackets or stand above numbers."""
+    first = list(map(cell_text, body[0][1]))
+    if len(body) < 2 or not _UNITS_LABEL.fullmatch(text_at(first, id_position)):
+        return False
+    if any(re.fullmatch(r"[-+]?[\d.,:]+", cell) for cell in first):
+        return False
+    return any(
+        cell[0] in "([" or any(text_at(cells, i)[:1].isdigit() for _, cells in body[1:_TITLE_ROWS])
+        for i, cell in enumerate(first)
+        if cell and i != id_position
+    )
 
 
 def _splittings(path: Path) -> Iterator[Iterator[Row]]:
@@ -115,17 +165,13 @@ def _sheets(path: Path, as_shown: bool) -> Iterator[Iterator[Row]]:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(item.file_size for item in archive.infolist()) > _LARGEST:
-                raise InputError(f"{path} unpacks to more than {_LARGEST >> 20} MiB, the limit for a spreadsheet.")
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(path, data_only=True)
+            book = openpyxl.load_workbook(_without_empty_cells(path), data_only=True)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(f"{path} is not a readable xlsx workbook. Is it password-protected?") from error
     for sheet in book.worksheets:
         if sheet.sheet_state != "visible":
             continue
-        # Formatting alone can stretch a sheet to a million rows, so only cells with values are visited.
         values = {
             place: _shown(cell) if as_shown else cell.value
             for place, cell in sheet._cells.items()
@@ -140,6 +186,23 @@ def _sheets(path: Path, as_shown: bool) -> Iterator[Iterator[Row]]:
             (row, [_plain(values.get((row, column))) for column in range(1, width + 1)])
             for row in sorted({row for row, _ in values})
         )
+
+
+def _without_empty_cells(path: Path) -> io.BytesIO:
+    """Formatting alone can stretch a sheet to a million rows, and openpyxl would make an object of each cell."""
+    copy = io.BytesIO()
+    too_large = InputError(f"{path} unpacks to more than {_LARGEST >> 20} MiB, the limit for a spreadsheet.")
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as slim:
+        if sum(item.file_size for item in archive.infolist()) > LARGEST_FILE:
+            raise too_large
+        for name in archive.namelist():
+            with archive.open(name) as source, slim.open(name, "w") as target:
+                while piece := source.read(2**20):  # a cell that is split between two pieces stays, harmlessly
+                    target.write(_EMPTY_ROW.sub(b"", _EMPTY_CELL.sub(b"", piece)) if name.endswith(".xml") else piece)
+                    if copy.tell() > _LARGEST:
+                        raise too_large
+    copy.seek(0)
+    return copy
 
 
 def _shown(cell: Any) -> Any:

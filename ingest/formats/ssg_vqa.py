@@ -7,16 +7,18 @@ lists the objects that contain i, and a verb lists the targets of instrument i.
 import json
 import re
 from collections.abc import Iterable
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from graphkb import vocabulary
+from graphkb import cholec, vocabulary
 from graphkb.errors import InputError
-from graphkb.ingest.formats.reading import Request, limited, located, pick, read_json, unit_box
+from graphkb.ingest.formats.coverage import Coverage
+from graphkb.ingest.formats.reading import Request, checked_time, limited, located, pick, read_json, unit_box
 from graphkb.ingest.tracking import with_tracks
 from graphkb.qa import ssg_questions
-from graphkb.records import ALL_FACTS, Run, file_name
-from graphkb.scene import LOCATIONS, Relation, SceneGraph, SceneObject, centre
+from graphkb.records import ALL_FACTS, Need, Run, file_name
+from graphkb.scene import LOCATIONS, Hidden, Relation, SceneGraph, SceneObject, centre
 from graphkb.times import TICK
 
 SOURCE = ssg_questions.SOURCE
@@ -24,6 +26,7 @@ WIDTH, HEIGHT = 430, 240
 NAMES = [*vocabulary.INSTRUMENTS, "cystic_plate", "gallbladder", "abdominal_wall_cavity"]
 NAMES += ["omentum", "liver", "cystic_duct", "gut"]
 _OWN_LOCATION = "graphkb_location"  # where it is not their cell, so that generated questions still hold after an import
+_OWN_INFO = "graphkb"  # what their format cannot say: the coverage, objects with no box, and why a frame is empty
 # Their name: our predicate, and whether our edge runs from i to the listed object.
 _LISTS = {
     "left": ("left_of", False),
@@ -39,21 +42,34 @@ _LISTS = {
 def import_graphs(request: Request) -> None:
     videos: dict[str, dict[int, Path]] = {}
     for path in request.files([".json"], "scene_graph"):
-        if not (match := re.fullmatch(r"(.+)_(\d{1,7})", path.stem)):
+        if not (match := re.fullmatch(r"(.+)_(\d+)", path.stem)):
             raise InputError(f"{path} should be named VIDEO_SECOND.json, such as VID01_262.json.")
         videos.setdefault(match[1], {})[int(match[2])] = path
     for files, video in zip(videos.values(), request.ids(videos), strict=True):
-        scenes = {float(second): read_scene(path, second) for second, path in files.items()}
+        read = [_read_scene(path, second) for second, path in files.items()]
+        scenes = {scene.time: scene for scene, _ in read}
+        coverages = [coverage for _, coverage in read if coverage]
         # A file is one frame, so importing it adds to the frames that are there.
-        stored = request.before.find_video(video)
-        for run in stored.runs if stored else []:
-            if run.source == SOURCE:
-                scenes = {scene.time: scene for scene in request.before.scenes(run)} | scenes
-        run = Run(video, SOURCE, list(ALL_FACTS), NAMES)
-        request.update.add_run(run, with_tracks(scenes[time] for time in sorted(scenes)))
+        stored = None if request.replace else request.before.find_video(video)
+        if earlier := stored and stored.run_for(Need(), SOURCE):
+            kept = {scene.time: scene for scene in request.before.scenes(earlier) if scene.time not in scenes}
+            scenes |= kept
+            coverages += [Coverage.of(earlier)] if kept else []
+        if not all(coverage for _, coverage in read):
+            coverages.append(coverage_shown(list(scenes.values())))
+        run = reduce(Coverage.shared_with, coverages).run(video, SOURCE)
+        ordered = (scenes[time] for time in sorted(scenes))
+        request.update.add_run(run, ordered if run.stills else with_tracks(ordered))
 
 
-def read_scene(path: Path, second: int) -> SceneGraph:
+def coverage_shown(scenes: list[SceneGraph]) -> Coverage:
+    """Their graphs cover everything. Triplets with never a box are labels of another kind, in their layout."""
+    if any(scene.actions for scene in scenes) and not any(item.box for scene in scenes for item in scene.objects):
+        return Coverage(["actions"], list(cholec.INSTRUMENTS))
+    return Coverage(list(ALL_FACTS), NAMES)
+
+
+def _read_scene(path: Path, second: int) -> tuple[SceneGraph, Coverage | None]:
     document, scene = read_json(path), SceneGraph(float(second))
     with located(path):
         (theirs,) = document["scenes"]
@@ -78,6 +94,11 @@ def read_scene(path: Path, second: int) -> SceneGraph:
                     ends = [pick(range(len(objects)), end, "object") for end in ((i, j) if forward else (j, i))]
                     relations.add(Relation(ends[0], predicate, ends[1]))
         scene.relations = sorted(relations)
+    with located(path):
+        own = document.get("info", {}).get(_OWN_INFO)
+        coverage = _read_own_info(scene, own) if own else None
+        if not (coverage and coverage.stills):
+            checked_time(second)
     with located(path, "info.triplet"):
         for triplet in document.get("info", {}).get("triplet", []):
             if triplet.count(",") != 2:
@@ -90,7 +111,18 @@ def read_scene(path: Path, second: int) -> SceneGraph:
                     vocabulary.verb_name(verb),
                     vocabulary.object_name(target),
                 )
-    return scene
+    return scene, coverage
+
+
+def _read_own_info(scene: SceneGraph, own: dict[str, Any]) -> Coverage:
+    for name, kind in limited(own["unboxed"]):
+        if kind not in get_args(vocabulary.Kind):
+            raise ValueError(f"'{kind}' is not a kind of object")
+        scene.objects.append(SceneObject(vocabulary.snake_case(name), kind))
+    if own["hidden"] not in (None, *get_args(Hidden)):
+        raise ValueError("hidden is black or out_of_body")
+    scene.hidden = own["hidden"]
+    return Coverage.from_record(own["coverage"])
 
 
 def write_scenes(folder: Path, run: Run, scenes: Iterable[SceneGraph]) -> int:
@@ -101,7 +133,7 @@ def write_scenes(folder: Path, run: Run, scenes: Iterable[SceneGraph]) -> int:
         if (second := int(scene.time + TICK)) not in written:
             written.add(second)
             name = f"{file_name(run.video)}_{second}"
-            (folder / f"{name}.json").write_text(json.dumps(_document(name, scene)))
+            (folder / f"{name}.json").write_text(json.dumps(_document(name, run, scene)))
     return len(written)
 
 
@@ -118,7 +150,7 @@ def _add_triplet(scene: SceneGraph, instrument: str, verb: str, target: str) -> 
     scene.add_action(position, verb, target, vocabulary.kind_of(target))
 
 
-def _document(name: str, scene: SceneGraph) -> dict[str, Any]:
+def _document(name: str, run: Run, scene: SceneGraph) -> dict[str, Any]:
     objects: list[dict[str, Any]] = []
     positions = {}
     for i, item in sorted(enumerate(scene.objects), key=lambda pair: pair[1].kind == "instrument"):
@@ -141,7 +173,10 @@ def _document(name: str, scene: SceneGraph) -> dict[str, Any]:
                 lists.setdefault(key, [[] for _ in objects])[positions[i]].append(positions[j])
     relationships = {key: [sorted(listed) for listed in lists[key]] for key in sorted(lists)}
     triplets = [f"{scene.objects[a].name},{verb},{scene.objects[b].name}" for a, verb, b, _ in scene.actions]
+    described = positions.keys() | scene.implied()
+    unboxed = [[item.name, item.kind] for i, item in enumerate(scene.objects) if i not in described]
+    own = {"coverage": Coverage.of(run)._asdict(), "unboxed": unboxed, "hidden": scene.hidden}
     return {
         "scenes": [{"objects": objects, "image_filename": name, "relationships": relationships}],
-        "info": {"split": "new", "image_index": 0, "image_filename": [name], "triplet": triplets},
+        "info": {"split": "new", "image_index": 0, "image_filename": [name], "triplet": triplets, _OWN_INFO: own},
     }

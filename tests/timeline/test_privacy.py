@@ -68,7 +68,7 @@ def test_no_fact_survives_in_out_of_body_time_whichever_came_first(kb, halves, r
 def test_a_change_made_meanwhile_uncovers_nothing(kb, tmp_path):
     with pytest.raises(StoreError, match="out-of-body time of v"), kb.store.update() as update:
         update.add_run(Run("v", "model", list(ALL_FACTS), []), [scene(0, "hook")])
-        hide(kb, tmp_path, "video,start,end\nv,0,5")
+        hide(kb, tmp_path, "video,start,end\nv,0,5", before_ingest=True)
     assert count(kb, "Instrument") == 0
     with kb.store.update() as update:
         update.set_out_of_body("v", [(10, 11)])
@@ -124,7 +124,7 @@ def test_intervals_add_up_unless_replaced(kb, tmp_path):
     ],
 )
 def test_spellings_of_one_table(kb, tmp_path, text):
-    hide(kb, tmp_path, text)
+    hide(kb, tmp_path, text, before_ingest=True)
     assert [(video.id.lower(), video.out_of_body) for video in kb.videos()] == [("v", [(5, 90.5), (3600, 3700)])]
 
 
@@ -135,7 +135,7 @@ def test_a_workbooks_times_are_read_as_they_are_shown(kb, tmp_path):
     book.active.append(["v", datetime.time(12, 30), datetime.time(13, 0)])  # typed as 12:30 and 13:00
     book.active["B3"].number_format = book.active["C3"].number_format = "h:mm"
     book.save(tmp_path / "a.xlsx")
-    kb.import_files("out-of-body", tmp_path / "a.xlsx")
+    kb.import_files("out-of-body", tmp_path / "a.xlsx", before_ingest=True)
     assert kb.videos()[0].out_of_body == [(5, 70), (750, 780)]
 
 
