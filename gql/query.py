@@ -199,7 +199,7 @@ class Query:
             objects=sorted(catalogue.object_names),
             verbs=sorted(catalogue.verbs),
             phases=sorted(catalogue.phase_names),
-            sources=sorted({run.source for run in catalogue.runs}),
+            sources=sorted({run.source for run in catalogue.runs}.union(*(v.phase_sources for v in catalogue.videos))),
             metadata_fields=sorted(catalogue.metadata_fields),
         )
 

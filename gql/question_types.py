@@ -105,7 +105,7 @@ class Vocabulary:
     objects: list[str] = about("Instruments and anatomy.")
     verbs: list[str] = about("Verbs.")
     phases: list[str] = about("Phases.")
-    sources: list[str] = about("The sources of the stored runs.")
+    sources: list[str] = about("The sources of the stored runs and phases.")
     metadata_fields: list[str] = about("The fields of case metadata.")
 
     @strawberry.field(description="Those of the objects that are instruments.")

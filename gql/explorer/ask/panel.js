@@ -59,6 +59,7 @@ export function createAskPanel({
   const engine = select(ENGINES, question?.engine ?? "auto", null, "Engine");
   const [result, offered] = [createRegion(signal), h("div.suggestions")];
   let current = question?.about ?? scope;
+  let shown = question;
   let hasFrame = true;
   let timer, suggesting, listed;
   const scopes = segmented("About", SCOPES, current, (chosen) => {
@@ -68,15 +69,18 @@ export function createAskPanel({
   });
 
   function ask(asked, isRestored) {
+    shown = asked;
     const { video, time, source } = about();
     const variables = {
       question: asked.q,
       engine: asked.engine.toUpperCase(),
-      ...(asked.about !== "cohort" && { video: video.id, source }),
+      source,
+      ...((here || asked.about !== "cohort") && { video: video.id }),
       ...(asked.about === "frame" && { time: asked.at ?? time }),
     };
     result.load(async (own) => {
       const answer = (await graphql(ASK, variables, own)).ask;
+      own.throwIfAborted();
       onAnswer?.(answer, isRestored);
       return answerCard(answer, { here, onDismiss: dismiss, picture: await illustrate?.(answer, own) });
     });
@@ -94,6 +98,7 @@ export function createAskPanel({
   }
 
   function dismiss() {
+    shown = null;
     onAsk(null);
     result.show();
     input.value = "";
@@ -144,6 +149,6 @@ export function createAskPanel({
     suggest,
     holdSuggestions: () => current === "frame" && clearTimeout(timer),
     focus: () => input.focus(),
-    restore: () => question && ask(question, true),
+    restore: () => shown && ask(shown, true),
   };
 }

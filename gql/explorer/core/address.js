@@ -1,8 +1,13 @@
 // The state lives after the "#", which the browser never sends, so no question reaches a proxy's log.
 
-const SETTLING_MS = 150; // browsers refuse very frequent changes of address
-let waiting;
-addEventListener("hashchange", () => clearTimeout(waiting));
+const PAUSE_MS = 350; // browsers refuse more frequent changes of address
+let timer = null;
+let pending = null;
+addEventListener("hashchange", () => {
+  pending = null;
+});
+// Back must return to the state in which a link was followed.
+addEventListener("click", (event) => event.target.closest?.("a") && writePending(), { capture: true });
 
 export function readAddress() {
   const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/s);
@@ -21,16 +26,23 @@ export function momentLink({ video, source, start, end }, more = {}) {
   return link("operation", { video, source, t: start, mark: end != null && `${start}-${end}`, ...more });
 }
 
-/** For what changes all the time, such as the playhead. */
+/** For what changes all the time, such as the playhead. The latest is written after each pause. */
 export function updateAddress(view, state) {
-  const from = location.hash;
-  clearTimeout(waiting);
-  waiting = setTimeout(() => location.hash === from && history.replaceState(null, "", link(view, state)), SETTLING_MS);
+  pending = { from: location.hash, to: link(view, state) };
+  timer ??= setTimeout(() => {
+    timer = null;
+    writePending();
+  }, PAUSE_MS);
+}
+
+function writePending() {
+  if (pending?.from === location.hash && pending.to !== location.hash) history.replaceState(null, "", pending.to);
+  pending = null;
 }
 
 /** For a step that Back should undo, such as a search. */
 export function pushAddress(view, state) {
-  clearTimeout(waiting);
+  writePending();
   if (location.hash !== link(view, state)) history.pushState(null, "", link(view, state));
 }
 

@@ -9,6 +9,11 @@ export function withScore(name, score) {
   return words(name) + (score < 1 ? ` ${score.toFixed(2)}` : "");
 }
 
+export function metadataText(value) {
+  if (typeof value !== "boolean") return String(value);
+  return value ? "yes" : "no";
+}
+
 export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

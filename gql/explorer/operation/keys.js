@@ -12,7 +12,7 @@ const HELP = [
   ["/", "Ask a question"],
 ];
 
-export function listenToKeys({ player, transport, timeline, panel, duration }, signal) {
+export function listenToKeys({ player, transport, timeline, panel }, signal) {
   function move(direction, event) {
     if (event.shiftKey) player.seek(player.time + direction * JUMP);
     else if (!(event.repeat && player.isWaiting)) player.step(direction); // a held key must not build a queue
@@ -21,8 +21,8 @@ export function listenToKeys({ player, transport, timeline, panel, duration }, s
     ["ArrowLeft", (event) => move(-1, event)],
     ["ArrowRight", (event) => move(1, event)],
     [" ", () => player.toggle()],
-    ["Home", () => player.seek(0)],
-    ["End", () => player.seek(duration)],
+    ["Home", () => player.seekEnd(-1)],
+    ["End", () => player.seekEnd(1)],
     ["+", () => timeline.zoom(0.5)],
     ["=", () => timeline.zoom(0.5)],
     ["-", () => timeline.zoom(2)],

@@ -92,6 +92,10 @@ export function createPlayer(duration, signal, onChange) {
       steps = 0;
       catchUp();
     },
+    /** The first or last frame, which a run may have well inside the video. */
+    seekEnd(direction) {
+      player.seek(direction < 0 ? (spans[0]?.start ?? 0) : (spans.at(-1)?.end ?? duration) - INSTANT);
+    },
     step(direction) {
       player.isPlaying = false;
       steps += direction;

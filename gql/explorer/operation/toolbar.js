@@ -1,7 +1,7 @@
 import { link } from "../core/address.js";
 import { allVideos } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
-import { sourceName, words } from "../core/format.js";
+import { metadataText, sourceName, words } from "../core/format.js";
 import { button, scoreSlider, segmented, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { keysButton } from "./keys.js";
@@ -11,7 +11,7 @@ export function createToolbar({ video, state, signal, onSource, onScore, address
   const sources = segmented("Source", choices, state.source, onSource);
   const score = h("label.inline", h("span.muted", "Minimum score"), scoreSlider(state.score, onScore));
   const facts = Object.entries(video.metadata).map(([name, value]) =>
-    h("li", h("span.muted", words(name)), ` ${value}`),
+    h("li", h("span.muted", words(name)), ` ${metadataText(value)}`),
   );
   const picker = videoPicker(video);
   const element = h(

@@ -1,7 +1,7 @@
 // One operation: its picture, scene graph, timeline and questions, kept at one time.
 
 import { createAskPanel, questionFrom } from "../ask/panel.js";
-import { link, numberFrom, spanFrom, updateAddress } from "../core/address.js";
+import { link, numberFrom, pushAddress, spanFrom, updateAddress } from "../core/address.js";
 import { graphql } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { emptyStore } from "../parts/empty-store.js";
@@ -58,7 +58,7 @@ function operation(video, phaseNames, parameters, signal) {
     video,
     state,
     signal,
-    onSource: (source) => openRun(source, player.time),
+    onSource: (source) => switchRun(source, player.time),
     onScore: setScore,
     address: () => link("operation", addressState()),
   });
@@ -135,9 +135,19 @@ function operation(video, phaseNames, parameters, signal) {
     showEvidence();
   }
 
+  /** Following evidence is a step that Back undoes. */
   function visit({ source, start }) {
-    if (runOf(source) && source !== run.source) openRun(source, start);
-    else player.seek(start);
+    const shown = runOf(source) ? source : run?.source;
+    pushAddress("operation", { ...addressState(), source: shown, t: start });
+    if (shown === run?.source) player.seek(start);
+    else switchRun(shown, start);
+  }
+
+  /** The answer follows the source, so that the address always gives what is on screen. */
+  function switchRun(source, time) {
+    openRun(source, time);
+    showAnswer(null);
+    panel.restore();
   }
 
   function setScore(score) {
@@ -179,7 +189,7 @@ function operation(video, phaseNames, parameters, signal) {
     ),
     h("aside.panel.questions", h("header", h("h2", "Ask")), panel.element),
   );
-  listenToKeys({ player, transport, timeline, panel, duration: video.duration }, signal);
+  listenToKeys({ player, transport, timeline, panel }, signal);
   showAnswer(null);
   openRun(state.source, numberFrom(parameters, "t", run?.spans[0]?.start ?? 0)).then(toolbar.listVideos);
   panel.restore();

@@ -16,7 +16,7 @@ export function table(columns, rows) {
   return h("div.table", { tabindex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
-/** Rows of any JSON values. A `video` column links to that video, at the row's `time` or `start`. */
+/** Rows of any JSON values. A `video` column links to that video, in the row's source and at its time. */
 export function valueTable(names, rows) {
   const columns = names.map((name) => ({
     title: name,
@@ -26,9 +26,17 @@ export function valueTable(names, rows) {
   return table(columns, rows);
 }
 
-function videoCell({ video, time, start = time, end }) {
-  const times = typeof start === "number" && { start, end: typeof end === "number" ? end : null };
-  return h("a", { href: momentLink({ video, ...times }) }, video);
+/** A row says where it is by columns such as `start` or `e.start`, or else by the properties of its nodes. */
+function videoCell(row) {
+  const columns = Object.entries(row).map(([name, value]) => [name.split(".").at(-1), value]);
+  const properties = Object.values(row).flatMap((value) => (isNode(value) ? Object.entries(value.properties) : []));
+  const find = (type, ...names) =>
+    [columns, properties]
+      .flatMap((pairs) => names.flatMap((wanted) => pairs.filter(([name]) => name === wanted)))
+      .find(([, value]) => typeof value === type)?.[1];
+  const start = find("number", "start", "time", "first");
+  const end = start === undefined ? null : find("number", "end");
+  return h("a", { href: momentLink({ video: row.video, source: find("string", "source"), start, end }) }, row.video);
 }
 
 function valueCell(value) {

@@ -1,6 +1,6 @@
 // A cohort statistic, drawn: a box and each case's dot for every group, or a bar for every case.
 
-import { link } from "../core/address.js";
+import { momentLink } from "../core/address.js";
 import { h, percent } from "../core/dom.js";
 import { countStep, ticks, timeStep } from "../core/scales.js";
 
@@ -16,7 +16,7 @@ export function chart(groups, { format, isTime, title }) {
   const step = (isTime ? timeStep : countStep)(largest / TICKS);
   const end = step * Math.ceil(largest / step);
   const at = (value) => percent(value / end);
-  const caseLink = ({ video, source }) => link("operation", { video, source: source === "phases" ? null : source });
+  const caseLink = (item) => momentLink({ ...item, source: item.source === "phases" ? null : item.source });
 
   function row(label, ...marks) {
     return h("div.chart-row", h("span.name", label), h("div.plot", marks));

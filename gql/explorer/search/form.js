@@ -2,7 +2,7 @@
 
 import { metadataValue } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
-import { sourceName } from "../core/format.js";
+import { metadataText, sourceName } from "../core/format.js";
 import { button, checkbox, field, form, iconButton, scoreSlider, select, submitButton } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { phaseName } from "../parts/phases.js";
@@ -11,7 +11,7 @@ import { BY_PHASE, IN_VIEW, MEASURES, TESTS } from "./state.js";
 
 const MOST_FACTS = 6;
 const SAME = "Otherwise each fact may be about another grasper, if there are two.";
-const PARTIAL = "A case covered for under 90% of its length would count its unseen time as absence.";
+const PARTIAL = "A case covered for under 90% of its length, or a clip under 5 minutes, counts unseen time as absence.";
 
 export function searchForm(state, vocabulary, videos, onSubmit) {
   const set = (name) => (value) => (state[name] = value);
@@ -39,9 +39,7 @@ export function searchForm(state, vocabulary, videos, onSubmit) {
   }
 
   function quantity() {
-    const [fact] = state.facts;
-    if (vocabulary.placings.includes(fact.predicate)) fact.predicate = IN_VIEW;
-    const activity = h("div.item", { hidden: state.of === "phases" }, factRow(fact, vocabulary, false));
+    const activity = h("div.item", { hidden: state.of === "phases" }, factRow(state.activity, vocabulary, false));
     const by = select(
       [
         ["", "Nothing"],
@@ -62,7 +60,7 @@ export function searchForm(state, vocabulary, videos, onSubmit) {
         if (activity.hidden && !state.phase) by.value = state.by = BY_PHASE;
       },
     );
-    const partial = checkbox("Keep partly covered cases", state.partial, set("partial"), PARTIAL);
+    const partial = checkbox("Keep partly covered cases and clips", state.partial, set("partial"), PARTIAL);
     return group(
       "In each case",
       h("div.pair", menu("Measure", "measure", MEASURES), field("Of", of)),
@@ -133,7 +131,7 @@ function conditionRow(condition, position, fields, videos) {
     const values = new Set(videos.map((video) => metadataValue(video, name)).filter((item) => item !== null));
     fill(
       known,
-      [...values].map((item) => h("option", String(item))),
+      [...values].map((item) => h("option", metadataText(item))),
     );
   }
 

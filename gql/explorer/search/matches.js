@@ -1,7 +1,7 @@
 // The moments that a pattern finds, by operation.
 
 import { link, momentLink } from "../core/address.js";
-import { pages } from "../core/api.js";
+import { graphql, pages } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { casesBySource, clock, counted, duration, span } from "../core/format.js";
 import { button } from "../parts/controls.js";
@@ -25,8 +25,8 @@ const CSV = search(1000, "csv");
 
 export async function findMatches(state, videos, signal) {
   const variables = searchArguments(state);
-  const reader = pages(PAGE, variables, signal);
-  const first = (await reader.next()).value;
+  const pageAfter = async (after) => (await graphql(PAGE, { ...variables, after }, signal)).search;
+  const first = await pageAfter(null);
   const searched = `Searched ${casesBySource(first.sources)}.`;
   if (!first.nodes.length) {
     const title = Object.keys(first.sources).length ? "No moment matches" : "No case can be searched for this";
@@ -48,15 +48,13 @@ export async function findMatches(state, videos, signal) {
     }
     const found = `${counted((count += nodes.length), "moment")} in ${counted(sections.size, "operation")}`;
     title.textContent = pageInfo.hasNextPage ? `The first ${found}` : found;
-    fill(foot, pageInfo.hasNextPage && button("Show more", more));
+    fill(foot, pageInfo.hasNextPage && button("Show more", () => more(pageInfo.endCursor)));
   }
 
-  async function more() {
+  async function more(after) {
     fill(foot, loadingState());
-    await reader.next().then(
-      ({ value }) => add(value),
-      (error) => signal.aborted || fill(foot, errorState(error)),
-    );
+    const again = () => button("Try again", () => more(after));
+    await pageAfter(after).then(add, (error) => signal.aborted || fill(foot, errorState(error), again()));
   }
 
   add(first);

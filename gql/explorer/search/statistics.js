@@ -2,9 +2,9 @@
 
 import { graphql } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { casesBySource, clock, number, words } from "../core/format.js";
+import { casesBySource, clock, metadataText, number, words } from "../core/format.js";
 import { csvButton } from "../parts/csv.js";
-import { exclusions } from "../parts/exclusions.js";
+import { exclusions, partialCases } from "../parts/exclusions.js";
 import { phaseName } from "../parts/phases.js";
 import { emptyState } from "../parts/states.js";
 import { table } from "../parts/table.js";
@@ -20,7 +20,7 @@ const STATISTICS = `query(
     activity: $activity, measure: $measure, cohort: $cohort, phase: $phase, minScore: $minScore,
     groupByPhase: $groupByPhase, groupBy: $groupBy, includePartial: $includePartial
   ) {
-    groups { key denominator count share median q1 q3 mean cases { video source value } }
+    groups { key denominator count share median q1 q3 mean cases { video source value start end partial } }
     excluded { video reason }
     csv
   }
@@ -30,7 +30,7 @@ export async function measureCohort(state, phases, signal) {
   const title = titleOf(state);
   const { by, measure } = state;
   const { statistics } = await graphql(STATISTICS, statisticsArguments(state), signal);
-  const labelOf = (key) => (key === null ? "All cases" : by === BY_PHASE ? phaseName(key) : String(key));
+  const labelOf = (key) => (key === null ? "All cases" : by === BY_PHASE ? phaseName(key) : metadataText(key));
   const groups = statistics.groups
     .filter((group) => group.denominator)
     .map((group) => ({ ...group, label: labelOf(group.key) }));
@@ -47,14 +47,15 @@ export async function measureCohort(state, phases, signal) {
       csvButton("statistics", () => statistics.csv),
     ),
     exclusions(statistics.excluded),
+    partialCases(groups.flatMap((group) => group.cases)),
     chart(groups, { format, isTime, title }),
     table(columns(format), groups),
   ];
 }
 
-function titleOf({ of, facts, measure, phase, by }) {
+function titleOf({ of, activity, measure, phase, by }) {
   const measured = MEASURES.find(([key]) => key === measure)[1];
-  const what = of === "phases" ? words(phase) || "phases" : factInWords(facts[0]) + (phase && ` in ${words(phase)}`);
+  const what = of === "phases" ? words(phase) || "phases" : factInWords(activity) + (phase && ` in ${words(phase)}`);
   return `${measured}: ${what}${by && `, by ${by === BY_PHASE ? "phase" : words(by)}`}`;
 }
 

@@ -8,7 +8,7 @@ import { emptyStore } from "../parts/empty-store.js";
 import { createRegion, emptyState } from "../parts/states.js";
 import { searchForm } from "./form.js";
 import { findMatches } from "./matches.js";
-import { addressOf, stateFrom } from "./state.js";
+import { activityFor, addressOf, stateFrom } from "./state.js";
 import { measureCohort } from "./statistics.js";
 
 const INVITATIONS = {
@@ -39,6 +39,7 @@ export async function render(parameters, signal) {
 
   function showForm(show) {
     state.show = show;
+    state.activity = activityFor(state, vocabulary.placings);
     fill(formPlace, searchForm(state, vocabulary, videos, submit));
     results.show(emptyState(...INVITATIONS[show]));
   }
@@ -51,12 +52,12 @@ export async function render(parameters, signal) {
     ],
     state.show,
     (show) => {
-      pushAddress("search", { show });
       showForm(show);
+      pushAddress("search", { ...addressOf(state), draft: true });
     },
   );
   showForm(state.show);
-  if (parameters.has("fact")) run();
+  if (parameters.has("fact") && !parameters.has("draft")) run();
   results.element.classList.add("results");
   return h(
     "div.page.split.search",

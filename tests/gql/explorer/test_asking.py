@@ -4,6 +4,8 @@ import pytest
 from browsing import choose, downloaded_rows, expect_in_address, expect_time, pictured_time, press
 from playwright.sync_api import expect
 
+from support import wait_until
+
 pytestmark = pytest.mark.usefixtures("operations")
 
 
@@ -56,6 +58,9 @@ def test_an_operation_answer_links_to_its_intervals(visit):
     page.locator(".intervals a").last.click()
     expect_time(page, 6)
     expect(page.locator(".answer")).to_be_visible()
+    page.go_back()
+    expect_time(page, 0)
+    expect(page.locator(".answer .text")).to_have_text("6 s")
 
 
 def test_no_and_not_processed_and_cannot_answer_differ(visit):
@@ -77,10 +82,13 @@ def test_a_cohort_answer_has_its_denominator_table_and_links(visit):
     answer = ask(page, "top 2 cases by hook time")
     expect(fact(answer, "About")).to_have_text("3 cases (labels)")
     answer.get_by_text("Table of 2 rows").click()
-    assert downloaded_rows(page) == [["video", "source", "value"], ["A2", "labels", "10.0"], ["A1", "labels", "6.0"]]
-    answer.locator(".intervals a", has_text="A10").click()
-    expect_time(page, 4)
-    expect(page.get_by_label("Video")).to_have_value("A10")
+    assert downloaded_rows(page)[1:] == [["A2", "labels", "10.0", "0.0"], ["A1", "labels", "6.0", "2.0"]]
+    expect(answer.locator(".intervals a")).to_have_text(["A2 00:00\N{EN DASH}00:10", "A1 00:02\N{EN DASH}00:05"])
+    answer.locator("td a", has_text="A1").click()
+    expect_time(page, 2)
+    expect(page.get_by_label("Video")).to_have_value("A1")
+    page.go_back()
+    expect(answer).to_contain_text("A2 (10 s)")
 
 
 def test_every_suggestion_is_understood(visit, operations):
@@ -91,3 +99,29 @@ def test_every_suggestion_is_understood(visit, operations):
         offered += page.locator(".suggestion").all_inner_texts()
     assert len(offered) > 15
     assert [text for text in offered if not operations.ask(text, "A1", 3, "template").template] == []
+
+
+def test_the_answer_and_its_link_follow_the_source(visit):
+    page = visit("operation?video=A1&about=operation&q=How long is the hook in view?")
+    text = page.locator(".answer .text")
+    expect(text).to_have_text("6 s")
+    press(page, "Model")
+    expect(text).to_have_text("10 s")
+    press(page, "Copy link")
+    copied = wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
+    expect(visit(copied.partition("#/")[2]).locator(".answer .text")).to_have_text("10 s")
+    expect(fact(ask(page, "How long is the hook in view in A10?"), "Source")).to_have_text("Labels")
+    expect(text).to_have_text("2 s")
+    press(page, "Cohort")
+    expect(ask(page, "Which cases used the hook?")).to_contain_text("A2: it has no model run")
+    press(page, "Labels")
+    expect(text).to_have_text("A1, A2, A10")
+
+
+@pytest.mark.parametrize("columns", ["r.source AS source, e.start AS start", "r.source, e.start", "r, e"])
+def test_a_row_leads_to_its_source_and_time(visit, columns):
+    query = "MATCH (v:Video)-[:HAS_RUN]->(r {source: 'model'})-[:HAS_EVENT]->(e {key: 'hook'}) RETURN v.id AS video,"
+    page = visit(f"console?run=true&query={query} {columns}")
+    page.locator("td a").click()
+    expect_time(page, 2)
+    expect(page.get_by_role("button", name="Model", exact=True)).to_have_attribute("aria-pressed", "true")

@@ -120,6 +120,27 @@ def test_sources_scores_and_the_kinds_of_nothing(visit):
     expect(graph).to_contain_text("Nothing detected")
 
 
+def test_home_and_end_are_the_first_and_last_frames(visit, operations):
+    store_run(operations, "A2", {"hook": [(0, 20)]}, range(3, 8), "middle")
+    page = visit("operation?video=A2&source=middle&t=5")
+    expect_time(page, 5)
+    for key, seconds in (("End", 7), ("Home", 3)):
+        page.keyboard.press(key)
+        expect_time(page, seconds)
+
+
+def test_the_address_keeps_up_with_fast_playing(visit, operations):
+    store_run(operations, "long", {"hook": [(0, 9999)]}, [*range(200), 9000])
+    page = visit("operation?video=long")
+    expect_time(page, 0)
+    page.get_by_label("Speed").select_option("16")
+    press(page, "Play")
+    expect(page).to_have_url(re.compile(r"&t=([2-9]|1\d)\d&"))
+    page.reload()
+    expect(page.locator(".stage")).to_have_attribute("data-time", re.compile(r"^\d{2,}"))
+    operations.delete("long")
+
+
 def test_labels_without_media_and_a_video_without_a_run(visit, operations):
     store_run(operations, "triplets", {"bipolar coagulate fluid": [(0, 5)]}, covers=["instruments", "actions"])
     with operations.store.update() as update:
