@@ -68,6 +68,11 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(0o700, exist_ok=True)
 
 
+def is_empty(folder: Path) -> bool:
+    """What a killed `filling` left does not count."""
+    return all(path.match(".graphkb-*.part") for path in folder.iterdir())
+
+
 def is_stream(path: Path) -> bool:
     if not path.exists() or path.is_dir():
         return False

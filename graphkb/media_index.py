@@ -1,11 +1,14 @@
 """Where each media file is on this machine. A path can name a patient, so it stays out of Neo4j."""
 
 import json
-import secrets
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
+
+from graphkb.files import make_folder, replacing
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,17 @@ class MediaFile:
     image_rate: float = 1.0
     stills: bool = False
     stretches: list[Stretch] = field(default_factory=list)  # none for images
+    copies: list["MediaFile"] = field(default_factory=list, compare=False)  # where else the same content was seen
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "MediaFile":
-        return replace(cls(**record), stretches=[Stretch(**stretch) for stretch in record.get("stretches", [])])
+        stretches = [Stretch(**stretch) for stretch in record.get("stretches", [])]
+        return replace(cls(**record), stretches=stretches, copies=list(map(cls.from_record, record.get("copies", []))))
+
+    @property
+    def places(self) -> list["MediaFile"]:
+        """This file and its copies, the last seen first."""
+        return [replace(self, copies=[]), *self.copies]
 
 
 class MediaIndex:
@@ -47,10 +57,15 @@ class MediaIndex:
             return None
 
     def put(self, content_hash: str, media: MediaFile) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        unfinished = self._folder / f"{secrets.token_hex(8)}.part"
-        unfinished.write_text(json.dumps(asdict(media)))
-        unfinished.replace(self._file(content_hash))
+        """The content's other places are kept, since this one may be a copy that is soon removed."""
+        make_folder(self._folder)
+        with FileLock(self._folder.with_suffix(".lock")), replacing(self._file(content_hash)) as unfinished:
+            known = self.get(content_hash)
+            places: dict[str, MediaFile] = {}
+            for place in media.places + (known.places if known else []):
+                places.setdefault(place.path, place)
+            latest, *copies = places.values()
+            unfinished.write_text(json.dumps(asdict(replace(latest, copies=copies))))
 
     def put_all(self, entries: Iterable[tuple[str, MediaFile]]) -> None:
         for content_hash, media in entries:

@@ -22,17 +22,19 @@ def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder for the picture.")] = Path("graphkb-demo"),
 ) -> None:
     """Ingest a video, answer a few questions, save a picture and, on a terminal, serve."""
-    from graphkb.records import MODEL, file_name
+    from graphkb.files import file_name, make_folder, replacing
+    from graphkb.records import MODEL
     from graphkb.times import format_time
 
-    output.mkdir(parents=True, exist_ok=True)
+    make_folder(output)
     video_id = None
     if video is None:
         from graphkb.ingest.media.demo_video import write_synthetic
 
         show("No video was given, so this is a drawn, synthetic operation. The models that read it are the real ones.")
         video_id, video = "synthetic", output / "synthetic.mp4"
-        write_synthetic(video)
+        with replacing(video) as unfinished:
+            write_synthetic(unfinished)
     with graphkb.connect() as kb:
         with progress_bar() as progress:
             run = kb.ingest(video, video_id, progress=progress)[0]
@@ -48,7 +50,8 @@ def demo(
         for question in questions:
             show(f"{question}\n    {kb.ask(question, run.video, source=MODEL).text}")
         picture = output / f"{file_name(run.video)}.png"
-        picture.write_bytes(kb.picture(run.video, scene.time, source=MODEL, format="PNG"))
+        with replacing(picture) as unfinished:
+            unfinished.write_bytes(kb.picture(run.video, scene.time, source=MODEL, format="PNG"))
         show(f"\nThe frame {at}, with its boxes and actions: {picture.resolve()}")
     if sys.stdin.isatty() and sys.stdout.isatty():
         from graphkb.gql.server import serve

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphkb.errors import InputError
+from graphkb.files import file_name, filling, is_empty
 from graphkb.qa import ssg_questions
 from graphkb.qa.executor import bind
 from graphkb.qa.generator import PER_FRAME, Generator, Question
-from graphkb.records import Run, Video, file_name
+from graphkb.records import Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import TICK
@@ -54,23 +55,22 @@ def write_dataset(
         raise InputError("There are no stored graphs of instruments or anatomy to ask about.")
     if per_frame < 1 or (frames is not None and frames < 1):
         raise InputError("The numbers of frames and of questions must be 1 or more.")
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+    if output.exists() and not (output.is_dir() and is_empty(output)):
         raise InputError(f"{output} is not an empty folder. Choose a new one, so that two data sets do not mix.")
-    output.mkdir(parents=True, exist_ok=True)
     summary = Summary(split_operations([run.video for run in runs], seed))
-    (output / "splits.json").write_text(json.dumps(summary.splits, indent=1))
-    with ExitStack() as files:
+    with filling(output) as folder, ExitStack() as files:
+        (folder / "splits.json").write_text(json.dumps(summary.splits, indent=1))
         for split, names in summary.splits.items():
             # Each split is balanced on its own.
             generator = Generator(f"{seed} {split}")
-            lines = files.enter_context((output / f"{split}.jsonl").open("w", encoding="utf-8"))
+            lines = files.enter_context((folder / f"{split}.jsonl").open("w", encoding="utf-8"))
             for run in (run for run in runs if run.video in names):
                 progress(run.video)
                 seconds = sample_seconds(snapshot.video(run.video), run, frames, seed)
                 for scene in _at_seconds(snapshot.scenes(run), seconds):
                     if questions := generator.questions(run, scene, per_frame):
                         lines.writelines(json_line(run, scene, question) for question in questions)
-                        _write_text(output, run, scene, questions)
+                        _write_text(folder, run, scene, questions)
                         _tally(summary, questions)
     return summary
 

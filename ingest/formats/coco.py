@@ -1,27 +1,29 @@
-"""COCO detection JSON, with an image for each frame that has a picture."""
+"""COCO detection JSON, with an image for each frame that is not withheld."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from graphkb import vocabulary
+from graphkb.files import file_name
 from graphkb.ingest.media.pixels import Size
-from graphkb.records import Run, file_name
-from graphkb.store.snapshot import Snapshot
+from graphkb.records import Run
+from graphkb.scene import SceneGraph
+
+OPENING = '{"info": {"description": "Exported by graphkb"}'
 
 
 def picture_name(run: Run, time: float) -> str:
     return f"{file_name(run.video)}/{time:010.3f}".removesuffix(".000") + ".jpg"
 
 
-def coco_chunks(snapshot: Snapshot, runs: Sequence[Run], size_of: Callable[[Run], Size]) -> Iterator[str]:
+def coco_chunks(runs: Sequence[Run], frames_of: Callable[[Run], Iterable[tuple[SceneGraph, Size]]]) -> Iterator[str]:
     """The document in pieces: the annotations stream, and only the short image records wait in memory."""
     categories = {name: (i, vocabulary.kind_of(name)) for i, name in enumerate(vocabulary.COLOURS, 1)}
     images: list[dict] = []
     count = 0
-    yield '{"info": {"description": "Exported by graphkb"}, "licenses": [], "annotations": ['
+    yield OPENING + ', "licenses": [], "annotations": ['
     for run in runs:
-        width, height = size_of(run)
-        for scene in (scene for scene in snapshot.scenes(run) if scene.hidden != "out_of_body"):
+        for scene, (width, height) in frames_of(run):
             image = {"id": len(images) + 1, "file_name": picture_name(run, scene.time), "width": width}
             images.append(image | {"height": height, "video": run.video, "source": run.source, "time": scene.time})
             for item in scene.objects:

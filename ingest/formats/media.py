@@ -5,21 +5,23 @@ from pathlib import Path
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request
 from graphkb.ingest.media import files as media
+from graphkb.ingest.media import finding
 from graphkb.records import Video
 
 
 def import_media(request: Request) -> None:
-    paths = media.find_media([request.path])
+    paths = finding.find_media(request.path)
     stored = None if request.id is None else request.before.find_video(request.id)
     if stored and len(stored.parts) > 1:
         return _attach_parts(request, stored, paths)
-    for path, video in zip(paths, request.ids(map(media.default_id, paths)), strict=True):
+    for path, video in zip(paths, request.ids(finding.default_ids(paths, [request.path])), strict=True):
         attach(request, video, path, request.fps or 1.0)
 
 
 def attach(request: Request, video: str, path: Path, image_rate: float) -> None:
     stored = request.before.find_video(video)
-    content, entry = media.identify(request.media, path, image_rate, stored=stored)
+    stills = bool(stored and any(run.stills for run in stored.runs))
+    content, entry = media.identify(request.media, path, image_rate, stills, stored)
     if stored and any(run.provenance.get("media", content) != content for run in stored.runs):
         raise InputError(f"The model run of {stored.id} came from a file other than {path.name}. Ingest it instead.")
     opened = media.open_media([entry])

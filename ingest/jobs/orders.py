@@ -1,28 +1,35 @@
 """From the paths that a user gives to one order for each operation."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from graphkb.errors import InputError
 from graphkb.ingest.media import files as media
-from graphkb.ingest.media import images, video
+from graphkb.ingest.media import finding, images
 from graphkb.ingest.settings import Settings, WorkOrder
 from graphkb.records import Job, natural_order, video_key
 from graphkb.store.store import Store
 
+log = logging.getLogger(__name__)
+
 
 def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, join: bool = False) -> list[WorkOrder]:
     """Several files under one id are its parts. join: so are the videos of each folder, and all the files given."""
-    found = [(path, media.find_media([path])) for path in dict.fromkeys(paths) if not _is_sidecar(path, paths)]
+    named = _without_strays(list(dict.fromkeys(paths)), settings.stills)
+    found = [(path, finding.find_media(path, settings.stills)) for path in named]
     files = [path for path, _ in found if path.is_file()]
     if join or (video_id is not None and len(files) == len(found)):
-        groups = [(media.default_id(path), inside) for path, inside in found if path.is_dir()]
+        operations: dict[Path, list[Path]] = {}
+        for part in dict.fromkeys(part for path, inside in found if path.is_dir() for part in inside):
+            operations.setdefault(part if part.is_dir() else part.parent, []).append(part)
         if files:
             files = _in_order(files)
-            groups.append((media.default_id(files[0]), files))
+            operations[files[0]] = files
     else:
-        groups = [(media.default_id(path), [path]) for _, inside in found for path in inside]
+        operations = {path: [path] for _, inside in found for path in inside}
+    groups = list(zip(finding.default_ids(list(operations), named), operations.values(), strict=True))
     if any(len(parts) > 1 and any(map(media.is_images, parts)) for _, parts in groups):
         raise InputError("Only video files can be the parts of one operation. Put images in a folder.")
     if video_id is None:
@@ -43,17 +50,23 @@ def under_root(root: Path, relative: str) -> Path:
     try:
         path = Path(os.path.normpath(root / relative))
         if path.is_relative_to(root) and path.resolve(strict=True).is_relative_to(root):
-            suffixes = video.SUFFIXES | images.SUFFIXES
-            files = images.files_in(path, suffixes) if path.is_dir() else [path] * path.is_file()
-            if files and all(file.resolve().is_relative_to(root) for file in files):
+            found = finding.look_in(path).media if path.is_dir() else [path] * path.is_file()
+            inside = [file for each in found if each.is_dir() for file in images.files_in(each, images.SUFFIXES)]
+            if found and all(file.resolve().is_relative_to(root) for file in found + inside):
                 return path
     except (OSError, ValueError, RuntimeError):  # also a NUL in the name, and a loop of links
         pass
     raise InputError("The path must name a video, or a folder of videos or images, that lies under the media root.")
 
 
-def _is_sidecar(path: Path, paths: Sequence[Path]) -> bool:
-    return path.name.startswith("._") and len(paths) > 1
+def _without_strays(paths: list[Path], stills: bool) -> list[Path]:
+    """A shell's wildcard also brings sidecars, and the pictures that lie beside videos or case folders."""
+    paths = [path for path in paths if not path.name.startswith("._") or len(paths) == 1]
+    pictures = [path for path in paths if path.is_file() and media.is_images(path)]
+    if stills or len(pictures) in (0, len(paths)):
+        return paths
+    log.warning("Left out, since one picture is no operation: %s.", finding.some_of(pictures))
+    return [path for path in paths if path not in pictures]
 
 
 def _in_order(files: list[Path]) -> list[Path]:

@@ -3,22 +3,28 @@
 import contextlib
 import itertools
 import math
+from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import av
 
 from graphkb.errors import MediaError
+from graphkb.ingest.media import dicom
 from graphkb.media_index import Stretch
 
 # A playlist could name other files or hosts, so only plain containers are opened.
-_FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,h264,hevc"
+_FORMATS = (
+    "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,wtv,mxf,gxf,dv,flv,live_flv,ogg,nut,rm,ivf,yuv4mpegpipe,m4v,h264,hevc"
+)
 SLACK = 0.002  # some containers round timestamps to milliseconds
 _LOOK_AHEAD = 16  # packets; H.264 and HEVC reorder no further
 _AVI_REORDERING = 0.5  # the most seconds by which a frame is shown later than its packet's place
 _NEAR = 3.0  # seconds ahead within which decoding on is quicker than seeking
+_SIZE_STEP = 0.2  # seconds; a size that lasts for less can go unnoticed
 
 
 class Piece(NamedTuple):
@@ -39,40 +45,38 @@ def slot_of(time: float, fps: float) -> int:
     return math.floor((time + SLACK) * fps)
 
 
-class Decoder:
-    def __init__(self, piece: Piece, threads: int = 0) -> None:
-        """threads: 0 leaves their number to FFmpeg."""
-        self.piece, self._threads = piece, threads
+class Decoder(ABC):
+    pixel_shape = 1.0  # a pixel's width over its height
+
+    def __init__(self, piece: Piece) -> None:
+        self.piece = piece
         self.ends_damaged = False  # known once the last frame is out
         self._unwanted_before = -math.inf
         self._cursor: Iterator[Decoded] = iter(())
         self.current: Decoded | None = None  # where `frame_at` got to
-        self._open()
 
-    def __enter__(self) -> "Decoder":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        self.container.close()
+    @abstractmethod
+    def close(self) -> None: ...
 
+    @abstractmethod
     def frames(self, start: float = -math.inf, fps: float | None = None) -> Iterator[Decoded]:
         """In time order, from the keyframe before start.
 
         Frames that no other depends on are left out before start, and with fps unless they open a slot.
         """
-        self._unwanted_before = start - SLACK
-        time, step = -math.inf, self.piece.stretch.step
-        for frame in self._decode(self._packets_from(start), fps):
-            # AVI has no presentation times: a frame is shown at the time of the packet that let it out.
-            stamp = frame.dts if self._is_avi else frame.pts
-            shown = max(time + step, self.piece.offset) if stamp is None else self._seconds(stamp)
-            if shown > time:  # else it repeats a timestamp
-                time = shown
-                step = frame.duration * self._tick if frame.duration else self.piece.stretch.step
-                yield Decoded(time, step, frame)
+
+    @abstractmethod
+    def keyframe_times(self) -> Iterator[float]: ...
+
+    @abstractmethod
+    def size_samples(self) -> Iterator[av.VideoFrame]:
+        """Frames that have, between them, every size that occurs."""
 
     def frame_at(self, time: float) -> Decoded | None:
         """The first frame at or after a time."""
@@ -85,9 +89,82 @@ class Decoder:
             self.current = following
         return self.current
 
+
+def open_decoder(piece: Piece, threads: int = 0) -> Decoder:
+    """threads: 0 leaves their number to FFmpeg."""
+    content = dicom.content_of(piece.path)
+    if isinstance(content, dicom.Frames):
+        return DicomFrameDecoder(piece, content)
+    return StreamDecoder(piece, threads, content)
+
+
+class DicomFrameDecoder(Decoder):
+    """For a DICOM file that holds each frame as a picture of its own."""
+
+    def __init__(self, piece: Piece, content: dicom.Frames) -> None:
+        super().__init__(piece)
+        self._content, self.pixel_shape = content, content.pixel_shape
+        self._times = [time + piece.offset - piece.stretch.origin for time in content.times]
+        self._file = piece.path.open("rb")
+
+    def close(self) -> None:
+        self._file.close()
+
+    def frames(self, start: float = -math.inf, fps: float | None = None) -> Iterator[Decoded]:
+        self._unwanted_before, times = start - SLACK, self._times
+        for i in range(max(0, bisect_right(times, start + SLACK) - 1), len(times)):
+            is_last = i == len(times) - 1
+            opens_slot = not fps or not i or slot_of(times[i], fps) != slot_of(times[i - 1], fps)
+            if is_last or (opens_slot and times[i] >= self._unwanted_before):
+                image = self._content.read(self._file, i)
+                self.ends_damaged = image is None
+                if image is not None:
+                    yield Decoded(times[i], self._content.step, av.VideoFrame.from_ndarray(image))
+
+    def keyframe_times(self) -> Iterator[float]:
+        return iter(self._times)
+
+    def size_samples(self) -> Iterator[av.VideoFrame]:
+        return (decoded.frame for decoded in itertools.islice(self.frames(), 1))
+
+
+class StreamDecoder(Decoder):
+    """For what FFmpeg reads: a video file, or the one inside a DICOM file."""
+
+    def __init__(self, piece: Piece, threads: int, embedded: dicom.Stream | None) -> None:
+        super().__init__(piece)
+        self._threads, self._embedded = threads, embedded
+        self._opened = contextlib.ExitStack()
+        self._open()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def frames(self, start: float = -math.inf, fps: float | None = None) -> Iterator[Decoded]:
+        self._unwanted_before = start - SLACK
+        time, step = -math.inf, self.piece.stretch.step
+        for frame in self._decode(self._packets_from(start), fps):
+            # AVI has no presentation times: a frame is shown at the time of the packet that let it out.
+            stamp = frame.dts if self._is_avi else frame.pts
+            shown = max(time + step, self.piece.offset) if stamp is None else self._seconds(stamp)
+            if shown > time:  # else it repeats a timestamp
+                time = shown
+                step = frame.duration * self._tick if frame.duration else self.piece.stretch.step
+                yield Decoded(time, step, frame)
+
     def keyframe_times(self) -> Iterator[float]:
         times = (self._time_of(packet) for packet in self.packets(self.stream) if packet.is_keyframe)
         return (time for time in times if time is not None)
+
+    def size_samples(self) -> Iterator[av.VideoFrame]:
+        return self._decode(self._spaced_keyframes(), None)  # a size changes only at a keyframe
+
+    def _spaced_keyframes(self) -> Iterator[Any]:
+        last = -math.inf
+        for packet in self.packets(self.stream):
+            if packet.is_keyframe and ((time := self._time_of(packet)) is None or abs(time - last) >= _SIZE_STEP):
+                last = last if time is None else time
+                yield packet
 
     def packets(self, *streams: Any) -> Iterator[Any]:
         self._is_fresh = False
@@ -96,8 +173,12 @@ class Decoder:
 
     def _open(self) -> None:
         path, stretch = self.piece.path, self.piece.stretch
-        location, options = str(path.resolve()), {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
-        if stretch.first_byte or stretch.end_byte:
+        location: Any = str(path.resolve())
+        options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
+        if self._embedded:
+            location = self._opened.enter_context(self._embedded.open(path, stretch.first_byte, stretch.end_byte))
+            options["framerate"] = str(self._embedded.rate)  # for a bare stream, which may state none
+        elif stretch.first_byte or stretch.end_byte:
             location = f"subfile,,start,{stretch.first_byte},end,{stretch.end_byte},,:{location}"
             options["protocol_whitelist"] += ",subfile"
         try:
@@ -105,14 +186,16 @@ class Decoder:
                 location, "r", format=stretch.format, container_options=options, metadata_errors="ignore"
             )
         except av.FFmpegError as error:
+            self.close()
             raise MediaError(path.name, _why_unreadable(path, error)) from error
+        self._opened.enter_context(self.container)
         stream: Any = self.container.streams.best("video")
         if stream is None or stream.codec_context is None:
             self.close()
             raise MediaError(path.name, "The file has no video stream that can be decoded.")
         stream.thread_type, stream.thread_count = "AUTO", self._threads
         self.stream, self._tick, self._is_avi = stream, float(stream.time_base), self.container.format.name == "avi"
-        self._is_fresh = True
+        self.pixel_shape, self._is_fresh = float(stream.sample_aspect_ratio or 1), True
 
     def _seconds(self, stamp: int) -> float:
         return stamp * self._tick - self.piece.stretch.origin + self.piece.offset

@@ -1,46 +1,20 @@
-"""Finding media, tying it to a video by its content, and opening it again for pictures."""
+"""Tying media to a video by its content, and opening it again for pictures."""
 
 import hashlib
-import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from graphkb.errors import InputError, MediaError, NotFoundError
-from graphkb.ingest.media import images, video
+from graphkb.ingest.media import images
 from graphkb.ingest.media.images import ImageFolder
 from graphkb.ingest.media.survey import survey
 from graphkb.ingest.media.video import VideoFile
 from graphkb.media_index import MediaFile, MediaIndex
-from graphkb.records import Part, Video, id_from
+from graphkb.records import Part, Video
 
-log = logging.getLogger(__name__)
 Media = VideoFile | ImageFolder
-
-
-def find_media(paths: Iterable[Path]) -> list[Path]:
-    """Each video file or folder of images under the paths."""
-    found = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist.")
-        if path.is_file():
-            found.append(path)
-        elif not path.is_dir():
-            raise InputError(f"{path} is not a regular file or a folder.")
-        elif videos := images.files_in(path, video.SUFFIXES):
-            found += videos
-            if any(inner.suffix.lower() in video.SUFFIXES for inner in path.glob("[!.]*/*")):
-                log.warning("The videos in the subfolders of %s are left out. Name those folders too.", path)
-        elif images.files_in(path, images.SUFFIXES):
-            found.append(path)
-        else:
-            raise InputError(f"{path} has no videos and no images directly inside it.")
-    return found
-
-
-def default_id(path: Path) -> str:
-    return id_from(path.resolve().name if path.is_dir() else path.stem)
 
 
 def is_images(path: Path) -> bool:
@@ -55,10 +29,12 @@ def identify(
         entry = MediaFile(str(path.resolve()), _stamp(path))
         if is_images(path):
             folder = ImageFolder(path, image_rate, stills)
+            folder.check_length()
             return _hash(folder.files, repr(folder.times)), replace(entry, image_rate=image_rate, stills=stills)
         for part in stored.parts if stored else []:
-            if (known := index.get(part.hash)) and known.stretches and replace(known, stretches=[]) == entry:
-                return part.hash, known
+            for place in known.places if (known := index.get(part.hash)) else []:
+                if place.stretches and replace(place, stretches=[]) == entry:
+                    return part.hash, place
         entry = replace(entry, stretches=survey(path))
         return _hash([path]), entry
     except OSError as error:
@@ -94,22 +70,28 @@ def completes(index: MediaIndex, path: Path, earlier_hash: str) -> bool:
 
 def stored_files(index: MediaIndex, stored: Video) -> list[MediaFile]:
     """A video's files, provided that their content is still the same. No message here holds a path."""
-    advice = f"Attach it with `graphkb import media PATH --id {stored.id}`."
-    entries = []
-    for part in stored.parts or [Part(0, 0.0, "none")]:
-        entry = index.get(part.hash)
-        if entry is None or not (path := Path(entry.path)).exists():
-            raise NotFoundError(f"{stored.id} has no media file on this machine. {advice}")
-        if entry.stamp != _stamp(path):
-            try:
-                content, entry = identify(index, path, entry.image_rate, entry.stills)
-            except InputError as error:
-                raise NotFoundError(f"The media file of {stored.id} can no longer be read. {advice}") from error
-            if content != part.hash:
-                raise NotFoundError(f"The media file of {stored.id} has changed since it was stored. {advice}")
+    return [_stored_file(index, stored.id, part.hash) for part in stored.parts or [Part(0, 0.0, "none")]]
+
+
+def _stored_file(index: MediaIndex, video_id: str, content: str) -> MediaFile:
+    touched = []
+    for place in known.places if (known := index.get(content)) else []:
+        with suppress(OSError):
+            if place.stamp == _stamp(Path(place.path)):
+                return place
+            touched.append(place)
+    problem = f"{video_id} has no media file on this machine."
+    for place in touched:
+        try:
+            found, entry = identify(index, Path(place.path), place.image_rate, place.stills)
+        except InputError:
+            problem = f"The media file of {video_id} can no longer be read."
+            continue
+        if found == content:
             index.put(content, entry)
-        entries.append(entry)
-    return entries
+            return entry
+        problem = f"The media file of {video_id} has changed since it was stored."
+    raise NotFoundError(f"{problem} Attach it with `graphkb import media PATH --id {video_id}`.")
 
 
 def _hash(files: Iterable[Path], preamble: str = "") -> str:

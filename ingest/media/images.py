@@ -4,27 +4,36 @@ import filecmp
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from graphkb.errors import MediaError, NotFoundError
+from graphkb.ingest.media import image_file, stereo
 from graphkb.ingest.media.pixels import WHOLE, Picture, Size, at_most
 from graphkb.ingest.media.read_ahead import read_ahead
 from graphkb.records import natural_order
 from graphkb.scene import Box
-from graphkb.times import TICK
+from graphkb.times import LATEST_TIME, TICK, format_time
 
 SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
 _COPY_MARK = re.compile(r"( \(\d+\)| - Copy| copy)$")
+_LATEST_STILL = 10**10  # a larger number, such as a date and time, cannot be asked for as a time
+_PROBES = 8
 
 
 def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     """Hidden files, such as the ._ sidecars of macOS, are left out."""
     found = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
     return sorted((path for path in found if path.is_file()), key=lambda path: natural_order(path.name))
+
+
+def is_sequence(files: list[Path]) -> bool:
+    return len(files) > 1 and _numbers([file for file in files if not _is_copy(file)]) is not None
 
 
 class ImageFolder:
@@ -45,6 +54,8 @@ class ImageFolder:
                 "The images do not each have a number of their own, so their times are unknown. "
                 "Number them, or pass --stills if they are unrelated.",
             )
+        if stills and numbers and max(numbers) / rate > _LATEST_STILL:
+            numbers = None
         numbered = sorted(zip(numbers or range(len(files)), files, strict=True))
         self.times = [round(number / rate, 6) for number, _ in numbered]
         self.files = [file for _, file in numbered]
@@ -53,8 +64,21 @@ class ImageFolder:
     def close(self) -> None:
         """It keeps nothing open."""
 
+    def check_length(self) -> None:
+        if not self.stills and self.times[-1] > LATEST_TIME:
+            raise MediaError(
+                self.files[-1].name,
+                f"An image's number puts it later than {format_time(LATEST_TIME)}, the longest that a video can be. "
+                "Pass --image-rate if the numbers count frames, or --stills if the images are unrelated.",
+            )
+
     def window(self) -> Box:
-        return WHOLE
+        """One eye of a stereo recording, or else the whole image."""
+        return WHOLE if self.stills else stereo.seen_eye(self._probes())
+
+    def sizer(self) -> Callable[[float], Size]:
+        """What gives the size of the picture at any time."""
+        return lambda time: image_file.size(self.files[self._position(time)])
 
     def seconds_to(self, time: float) -> float:
         return 0.0
@@ -63,31 +87,53 @@ class ImageFolder:
         return len(self._chosen(fps))
 
     def sample(self, fps: float | None, size: Size, window: Box = WHOLE, readers: int = 1) -> Generator[Picture]:
-        """window is always the whole image. readers: how many images to decode at once."""
+        """readers: how many images to decode at once."""
         chosen = self._chosen(fps)
         step = 1 / min(fps or math.inf, self.rate)
         ends = [self.times[i] for i in chosen[1:]] + [math.inf]
 
         def read(i: int, end: float) -> Generator[Picture]:
-            image = self._read(i).resize(size, Image.Resampling.BILINEAR)
+            whole = self._read(i)
+            left, top, right, bottom = (edge * side for edge, side in zip(window, whole.size * 2, strict=True))
+            image = whole.resize(size, Image.Resampling.BILINEAR, (left, top, right, bottom))
             yield Picture(self.times[i], round(min(step, end - self.times[i]), 6), np.asarray(image))
 
         return read_ahead(map(read, chosen, ends), readers, depth=1)
 
     def picture(self, time: float, width: int | None = None) -> Picture:
-        position = bisect_left(self.times, time - TICK)
-        if position == len(self.times) or self.times[position] >= time + 1 / self.rate - TICK:
-            raise NotFoundError(f"The folder has no image at {time} s.")
+        position = self._position(time)
         image = self._read(position)
         return Picture(self.times[position], 1 / self.rate, np.asarray(image.resize(at_most(image.size, width))))
 
+    def _position(self, time: float) -> int:
+        position = bisect_left(self.times, time - TICK)
+        if position == len(self.times) or self.times[position] >= time + 1 / self.rate - TICK:
+            raise NotFoundError(f"The folder has no image at {time} s.")
+        return position
+
     def _read(self, position: int) -> Image.Image:
         try:
-            with Image.open(self.files[position]) as image:
-                return ImageOps.exif_transpose(image).convert("RGB")
-        except (OSError, Image.DecompressionBombError) as error:
+            return image_file.read(self.files[position], lambda: 0.0 if self.stills else self._lightest)
+        except OSError as error:
             cause = f"Image number {round(self.times[position] * self.rate)} is not a readable image."
             raise MediaError(self.files[position].name, cause) from error
+
+    @cached_property
+    def _lightest(self) -> float:
+        """Tells how many of 16 bits a recording uses, which one dark image would not."""
+        found = 0.0
+        for position in self._spread():
+            with suppress(OSError):
+                found = max(found, image_file.lightest(self.files[position]))
+        return found
+
+    def _probes(self) -> Generator[np.ndarray]:
+        for position in self._spread():
+            with suppress(MediaError):  # it may be one that is never sampled
+                yield np.asarray(self._read(position))
+
+    def _spread(self) -> list[int]:
+        return sorted({len(self.files) * (2 * i + 1) // (2 * _PROBES) for i in range(_PROBES)})
 
     def _chosen(self, fps: float | None) -> list[int]:
         slots = [math.floor((time + TICK) * (fps or self.rate)) for time in self.times]

@@ -1,7 +1,7 @@
 """The one way to a stored video's pixels. It withholds out-of-body time, and keeps a few decoders open."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -53,6 +53,31 @@ class Pictures:
         ):  # it can be later
             raise Withheld(video, time)
         return picture.image
+
+    def withholding(self, snapshot: Snapshot, video_id: str) -> Callable[[float, float], bool]:
+        """What tells whether the frame from a start to an end is withheld. It decodes only just before such time."""
+        withheld = withheld_time(snapshot.video(video_id), snapshot.videos)
+
+        def is_refused(time: float) -> bool:
+            try:
+                self.read(snapshot, video_id, time, width=16)
+            except NotFoundError as error:
+                return isinstance(error, Withheld)
+            return False
+
+        def lead_in(start: float) -> intervals.Interval:
+            """A time's picture is the next frame, which after a dropout can be much later."""
+            margin = 1.0
+            while margin < start and is_refused(start - margin):
+                margin *= 2
+            return start - margin, start
+
+        doubtful = intervals.union(lead_in(start) for start, _ in withheld)
+        return lambda start, end: (
+            intervals.holds(withheld, start)
+            or intervals.overlaps(withheld, start, end)
+            or (intervals.holds(doubtful, start) and is_refused(start))
+        )
 
     @contextmanager
     def _borrowed(self, files: list[MediaFile], time: float) -> Iterator[Media]:

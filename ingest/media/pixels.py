@@ -64,6 +64,10 @@ def at_most(size: Size, width: int | None) -> Size:
     return (width, max(1, round(size[1] * width / size[0]))) if width and width < size[0] else size
 
 
+def to_8_bits(values: np.ndarray, white: float) -> np.ndarray:
+    return np.clip(np.rint(values.astype(np.float32) * (255 / white)), 0, 255).astype(np.uint8)
+
+
 def is_black(image: np.ndarray) -> bool:
     lightest = _lightest(image[::8, ::8])
     return bool(np.count_nonzero(lightest > _DARK) < _LIT_SHARE * lightest.size)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphkb.errors import MediaError
-from graphkb.ingest.media.decoder import Decoder, Piece
+from graphkb.ingest.media import dicom
+from graphkb.ingest.media.decoder import Piece, StreamDecoder, open_decoder
 from graphkb.media_index import Stretch
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,10 @@ def ends_early(end: float, duration: float) -> bool:
 
 
 def survey(path: Path) -> list[Stretch]:
-    with Decoder(Piece(path, Stretch())) as decoder:
+    embedded = dicom.content_of(path)
+    if isinstance(embedded, dicom.Frames):
+        return _timed(path, [Stretch(duration=embedded.times[-1] + embedded.step, step=embedded.step)])
+    with StreamDecoder(Piece(path, Stretch()), 0, embedded) as decoder:
         container, stream = decoder.container, decoder.stream
         name, tick = container.format.name, float(stream.time_base)
         whole = Stretch(step=1 / float(stream.average_rate or stream.guessed_rate or 25))
@@ -30,12 +34,14 @@ def survey(path: Path) -> list[Stretch]:
         if name.startswith("mov") and stream.frames and stream.duration:
             return _timed(path, [replace(whole, duration=((stream.start_time or 0) + stream.duration) * tick)])
         stretches = _scanned(decoder, whole)
-    if name in _STREAM_FORMATS:
+    if embedded:
+        stretches[-1] = replace(stretches[-1], is_cut=embedded.is_cut)
+    elif name in _STREAM_FORMATS:
         stretches[-1] = replace(stretches[-1], is_cut=_ends_inside_a_packet(path, name))
     return _timed(path, stretches)
 
 
-def _scanned(decoder: Decoder, whole: Stretch) -> list[Stretch]:
+def _scanned(decoder: StreamDecoder, whole: Stretch) -> list[Stretch]:
     """Read every packet. Until `_timed`, a stretch's duration is the timestamp at which it ends."""
     container, video = decoder.container, decoder.stream
     name, ticks = container.format.name, [float(stream.time_base or 0) for stream in container.streams]
@@ -66,7 +72,7 @@ def _timed(path: Path, stretches: list[Stretch], length: float | None = None) ->
     """Each stretch that has a frame, timed from the first."""
     timed = []
     for stretch in stretches:
-        with Decoder(Piece(path, stretch), threads=1) as decoder:
+        with open_decoder(Piece(path, stretch), threads=1) as decoder:
             if first := next(decoder.frames(), None):
                 duration = max(length or stretch.duration - first.time, 0.0)
                 timed.append(replace(stretch, origin=first.time, duration=round(duration, 6)))

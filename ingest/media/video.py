@@ -1,24 +1,29 @@
 """An operation's video, in one file or several, sampled by time."""
 
+import itertools
 import math
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from graphkb.errors import NotFoundError
-from graphkb.ingest.media import pixels
-from graphkb.ingest.media.decoder import SLACK, Decoded, Decoder, Piece, slot_of
+from graphkb.ingest.media import pixels, stereo
+from graphkb.ingest.media.decoder import SLACK, Decoded, Decoder, Piece, open_decoder, slot_of
 from graphkb.ingest.media.pixels import WHOLE, Converter, Picture, Size
 from graphkb.ingest.media.read_ahead import read_ahead
 from graphkb.ingest.media.survey import ends_early, survey
 from graphkb.media_index import Stretch
 from graphkb.scene import Box
-from graphkb.times import format_time
+from graphkb.times import LATEST_TIME, format_time
 
-SUFFIXES = frozenset(".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .vob .ts .mts .m2ts .wmv".split())
+SUFFIXES = frozenset(
+    ".mp4 .m4v .mov .qt .3gp .3g2 .mj2 .f4v .flv .mkv .mk3d .webm .avi .divx .wmv .asf .wtv .mxf .gxf .dv .dif "
+    ".mpg .mpeg .mpe .m2p .m2v .vob .vro .ts .m2t .mts .m2ts .tod .ogv .nut .rm .rmvb .ivf .y4m "
+    ".h264 .264 .h265 .265 .hevc .dcm .dicom".split()
+)
 _LONGEST_HOLD = 0.5  # a longer wait for the next frame is missing time, not a slow frame rate
 _SHORTEST_SEGMENT, _USUAL_SEGMENT = 4.0, 10.0  # seconds
 _PICTURES_AHEAD = 256  # for each segment
@@ -51,14 +56,34 @@ class VideoFile:
         return math.ceil(self.duration * min(fps or math.inf, 1 / self._native_step) - SLACK)
 
     def window(self) -> Box:
-        """The part of the picture that lies inside any wide black borders."""
-        # Keyframes are quick to reach and settle most videos, but a short one has too few of them to be cut by.
+        """The part of the picture to analyse: one eye of a stereo video, inside any wide black borders."""
         with closing(self._keyframes()) as keyframes:
-            if pixels.window_inside_borders(keyframes) == WHOLE:
-                return WHOLE
+            for_packing, for_eye, for_borders = itertools.tee(keyframes, 3)
+            _, stated = next(for_packing, (None, None))
+            eye = stated or stereo.seen_eye(image for image, _ in for_eye)
+            # Keyframes are quick to reach and settle most videos, but a short one has too few of them to be cut by.
+            if pixels.window_inside_borders(stereo.view(image, eye) for image, _ in for_borders) == WHOLE:
+                return eye
         with closing(self):
             found = (self._find(time, _PROBE_WIDTH) for time in _spread(self.duration, 2))
-            return pixels.window_inside_borders(picture.image for picture in found if picture)
+            views = (stereo.view(picture.image, eye) for picture in found if picture)
+            return pixels.in_whole_frame(pixels.window_inside_borders(views), eye)
+
+    def sizer(self) -> Callable[[float], Size]:
+        """What gives the size of the picture at any time. Only a video whose size changes is decoded for it."""
+        sizes = set()
+        for piece in self._pieces:
+            with open_decoder(piece) as decoder:
+                sizes |= {pixels.display_size(frame, decoder.pixel_shape) for frame in decoder.size_samples()}
+        if len(sizes) == 1:
+            (size,) = sizes
+            return lambda _: size
+
+        def measure(time: float) -> Size:
+            height, width, _ = self.picture(time).image.shape
+            return width, height
+
+        return measure
 
     def sample(self, fps: float | None, size: Size, window: Box = WHOLE, readers: int = 1) -> Generator[Picture]:
         """The first frame of each 1/fps seconds, or every frame, stretched to size.
@@ -72,7 +97,7 @@ class VideoFile:
 
         def read(piece: Piece, start: float, stop: float) -> Generator[Picture]:
             convert, slot, end = Converter(), None, piece.offset
-            with Decoder(piece, threads) as decoder:
+            with open_decoder(piece, threads) as decoder:
                 for time, duration, frame in decoder.frames(start, fps):
                     if time >= stop:
                         return ends.append((piece, time, False))
@@ -109,12 +134,14 @@ class VideoFile:
         return time - current.time if current and current.time <= time + current.duration else math.inf
 
     def _find(self, time: float, width: int | None) -> Picture | None:
+        if time > max(self.duration, LATEST_TIME):
+            return None
         found: Decoded | None = None
         first = bisect_right(self._pieces, time + SLACK, key=lambda piece: piece.offset) - 1
         for piece in self._pieces[first:]:
             if not self._viewer or self._viewer.piece != piece:
                 self.close()
-                self._viewer = Decoder(piece)
+                self._viewer = open_decoder(piece)
             if found := self._viewer.frame_at(time):
                 break
         assert self._viewer
@@ -124,21 +151,22 @@ class VideoFile:
         return self._shown(self._viewer, found, width)
 
     def _shown(self, decoder: Decoder, found: Decoded, width: int | None) -> Picture:
-        size = pixels.display_size(found.frame, float(decoder.stream.sample_aspect_ratio or 1))
+        size = pixels.display_size(found.frame, decoder.pixel_shape)
         return Picture(found.time, found.duration, self._convert(found.frame, pixels.at_most(size, width)))
 
-    def _keyframes(self) -> Generator[np.ndarray]:
+    def _keyframes(self) -> Generator[tuple[np.ndarray, Box | None]]:
+        """A few pictures, each with the eye that the file states for it."""
         for piece in self._pieces:
-            with Decoder(piece, threads=1) as decoder:
+            with open_decoder(piece, threads=1) as decoder:
                 for time in _spread(piece.stretch.duration, 20):
                     if found := next(decoder.frames(piece.offset + time), None):
-                        yield self._shown(decoder, found, _PROBE_WIDTH).image
+                        yield self._shown(decoder, found, _PROBE_WIDTH).image, stereo.stated_eye(found.frame)
 
     def _segments(self) -> Iterator[tuple[Piece, float, float]]:
         """They start on keyframes, so that no frame is decoded twice."""
         for piece in self._pieces:
             start = -math.inf
-            with Decoder(piece) as decoder:
+            with open_decoder(piece) as decoder:
                 for time in decoder.keyframe_times():
                     if time >= max(start, piece.offset) + _SHORTEST_SEGMENT:
                         yield piece, start, time

@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 
 from graphkb.errors import InputError
-from graphkb.ingest.media import files as media
 from graphkb.ingest.media.images import ImageFolder
 from graphkb.ingest.media.video import VideoFile
 
@@ -101,11 +100,3 @@ def test_unnumbered_images_must_be_stills(tmp_path):
     with pytest.raises(InputError, match="--stills"):
         ImageFolder(tmp_path)
     assert sampled(ImageFolder(tmp_path, stills=True)) == [(0, 1, 1), (1, 1, 2)]
-
-
-def test_finding_media(tmp_path):
-    for name in ("case10.MP4", "case2.mov", "._case2.mov", "notes.txt"):
-        (tmp_path / name).touch()
-    assert [path.name for path in media.find_media([tmp_path])] == ["case2.mov", "case10.MP4"]
-    with pytest.raises(InputError, match="does not exist"):
-        media.find_media([tmp_path / "none.mp4"])
