@@ -19,7 +19,8 @@ _ROWS, _COLUMNS, _BLOCK = 4, 6, 16  # an eye is compared in blocks of this many 
 _PARALLAX = 14  # pixels, so 15% of an eye's width
 _GRAIN = 2  # pixels across which detail is measured
 _PLAIN = 0.5  # grey levels of detail, below which a picture tells nothing
-_ALIKE = 0.6
+_ALIKE = 0.5  # halves of real ordinary pictures reach 0.3, and two eyes 0.7
+_FEWEST_ALIKE = 6  # blocks; a corner or two can match by chance
 _LEAD = 3  # votes by which stereo must lead for the rest to go unread
 
 
@@ -76,4 +77,5 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
     other = np.sqrt(np.einsum("ryscx,ryscx->src", shifted, shifted))
     best = (np.einsum("rycx,ryscx->src", blocks, shifted) / (own * other + 1)).max(axis=0)
     weights = own + other[_PARALLAX]
-    return float((best * weights).sum() / (weights.sum() + 1))
+    is_spread = np.count_nonzero((best > _ALIKE) & (own > _PLAIN * _BLOCK)) >= _FEWEST_ALIKE
+    return float((best * weights).sum() / weights.sum()) if is_spread else 0.0
