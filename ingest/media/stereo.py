@@ -19,7 +19,7 @@ _ROWS, _COLUMNS, _BLOCK = 4, 6, 16  # an eye is compared in blocks of this many 
 _PARALLAX = 14  # pixels, so 15% of an eye's width
 _GRAIN = 2  # pixels across which detail is measured
 _PLAIN = 0.5  # grey levels of detail, below which a picture tells nothing
-_ALIKE = 0.5  # halves of real ordinary pictures reach 0.3, and two eyes 0.7
+_ALIKE = 0.55  # halves of real ordinary pictures reach 0.3, and two eyes 0.7
 _FEWEST_ALIKE = 6  # blocks; a corner or two can match by chance
 _LEAD = 3  # votes by which stereo must lead for the rest to go unread
 
