@@ -63,10 +63,10 @@ class KnowledgeBase:
         id: str | None = None,
         *,
         fps: float | str | None = None,
-        stills: bool = False,
+        stills: bool | None = None,
         image_rate: float | None = None,
         device: str = "auto",
-        min_score: float | None = None,
+        min_score: float | str | None = None,
         model: PathLike = "auto",
         relations: str | None = None,
         join: bool = False,
@@ -77,7 +77,7 @@ class KnowledgeBase:
     ) -> list[Run]:
         """Run the models on videos, folders of videos or folders of images. A bad file does not stop the rest.
 
-        What is stored already, from the same file, models and settings, is skipped unless forced.
+        A run of the same media is kept, unless forced or an option is given that differs from it.
         ray: the address of a Ray cluster to do the work.
         """
         from graphkb.ingest.jobs import batch, orders, running
@@ -87,7 +87,7 @@ class KnowledgeBase:
         settings = Settings.from_options(fps, image_rate, model, force=force, **chosen)
         wanted = orders.orders_for(_paths(paths), id, settings, join)
         if ray is None:
-            self._worker.predictor(settings)  # a wrong model or device is refused before any job is made
+            self._worker.check(settings)
             return self.finish(orders.submit(self.store, wanted), progress, finished)
         from graphkb.ingest.jobs.cluster import Cluster
 

@@ -8,16 +8,16 @@ from contextlib import closing
 from importlib.metadata import version
 from typing import Any
 
-from graphkb.errors import MediaError
+from graphkb.ingest import rerun
 from graphkb.ingest.media import files as media_files
 from graphkb.ingest.media import pixels
 from graphkb.ingest.media.images import ImageFolder
 from graphkb.ingest.media.pixels import WHOLE, Picture
-from graphkb.ingest.settings import WorkOrder
+from graphkb.ingest.settings import ALL, WorkOrder
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.devices import readers_for
 from graphkb.models.predictor import Predictor
-from graphkb.records import MODEL, Need, Run, Video, video_key
+from graphkb.records import MODEL, Run, video_key
 from graphkb.scene import Box, SceneGraph
 from graphkb.store.claim import Claim, outcome
 from graphkb.store.purge import purge_unfinished
@@ -26,35 +26,29 @@ from graphkb.store.store import Store
 Progress = Callable[[str, int, int], None]  # video id, frames done, frames expected
 
 
-def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress) -> None:
+def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> None:
     """Do a job. It ends in the same step in which its run appears."""
-    order = WorkOrder.from_request(claim.video, claim.request)
-    settings, stored = order.settings, store.snapshot().find_video(order.video)
-    files = [
-        media_files.identify(store.media, path, settings.image_rate, settings.stills, stored) for path in order.paths
-    ]
-    hashes = [content for content, _ in files]
-    provenance: dict[str, Any] = predictor.provenance | {
-        "media": media_files.joint_hash(hashes),
-        "fps": settings.fps or "all",
-        "min_score": settings.min_score,
-    }
-    run = Run(order.video, MODEL, predictor.covers, predictor.card.classes, settings.stills, provenance)
-    earlier = stored and stored.run_for(Need(), MODEL)
-    if stored and earlier and not order.may_replace:
-        _check_same_operation(store, stored, order, hashes)
-    if stored and earlier and not settings.force and _would_repeat(run, earlier, stored):
+    order, stored = WorkOrder.from_request(claim.video, claim.request), store.snapshot().find_video(claim.video)
+    settings, files, kept = rerun.plan(store.media, order, stored, load)
+    if kept:
         store.media.put_all(files)
         purge_unfinished(store.connection, video_key(order.video), MODEL, claim)
-        claim.report(store.connection, skipped=True, **outcome(earlier))
+        claim.report(store.connection, skipped=True, **outcome(kept))
         return
 
-    store.jobs.check_may_replace(claim)
+    predictor, hashes = load(settings), [content for content, _ in files]
+    provenance: dict[str, Any] = predictor.provenance | {
+        "media": media_files.joint_hash(hashes),
+        "fps": settings.rate or ALL,
+        "min_score": settings.threshold,
+    }
+    run = Run(order.video, MODEL, predictor.covers, predictor.card.classes, bool(settings.stills), provenance)
     media = media_files.open_media([entry for _, entry in files])
     # Unrelated images are all wanted, however they are numbered.
-    fps = None if settings.stills and isinstance(media, ImageFolder) else settings.fps
+    fps = None if settings.stills and isinstance(media, ImageFolder) else settings.rate
     window, expected = media.window(), media.count(fps)
-    claim.report(store.connection, frames_expected=expected)
+    store.jobs.check_may_replace(claim)
+    claim.report(store.connection, frames_expected=expected, device=predictor.device)
     provenance["graphkb"] = version("surgical-graphkb")
     if window != WHOLE:
         provenance["window"] = window
@@ -65,7 +59,7 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
             yield scene
 
     pictures = media.sample(fps, (predictor.card.width, predictor.card.height), window, readers_for(predictor.device))
-    predicted = predict(pictures, predictor, settings.min_score)
+    predicted = predict(pictures, predictor, settings.threshold)
     with store.update(claim) as update, closing(pictures), closing(predicted):
         scenes = predicted if settings.stills else predictor.with_neighbours(with_tracks(predicted))
         update.add_run(run, reported(scenes if window == WHOLE else _in_whole_frame(scenes, window)))
@@ -74,22 +68,6 @@ def ingest(store: Store, predictor: Predictor, claim: Claim, progress: Progress)
         update.set_media(run.video, media_files.parts_of(media, hashes), media.duration)
         store.media.put_all(files)
     store.forget_unused_media([part.hash for part in stored.parts] if stored else [])
-
-
-def _check_same_operation(store: Store, stored: Video, order: WorkOrder, hashes: list[str]) -> None:
-    """Under a default id, a run gives way only to the same files, or to fuller copies of them."""
-    fits = len(stored.parts) <= len(hashes) and all(
-        part.hash == content or media_files.completes(store.media, path, part.hash)
-        for part, content, path in zip(stored.parts, hashes, order.paths, strict=False)
-    )
-    if not fits:
-        advice = f"Give this one another id with --id, or pass --id {stored.id} to replace it."
-        raise MediaError(order.paths[0].name, f"{stored.id} is already stored, from another file. {advice}")
-
-
-def _would_repeat(run: Run, earlier: Run, stored: Video) -> bool:
-    same = all(earlier.provenance.get(name) == value for name, value in run.provenance.items() if name != "device")
-    return same and run.stills == earlier.stills and earlier.out_of_body == (stored.out_of_body or [])
 
 
 def predict(pictures: Iterator[Picture], predictor: Predictor, min_score: float | None) -> Generator[SceneGraph]:

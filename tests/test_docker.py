@@ -19,6 +19,7 @@ def test_it_is_safe_by_default():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
         secrets = [value for name, value in service["environment"].items() if re.search("AUTH|PASSWORD|TOKEN", name)]
         assert secrets and all(re.search(r"\$\{\w+:\?", value) for value in secrets)
+    assert all(service["shm_size"] for name, service in SERVICES.items() if name != "neo4j")
     assert re.findall(r"^USER (\w+)", (ROOT / "docker/Dockerfile").read_text(), re.MULTILINE) == ["graphkb"]
 
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import contextlib
 import gc
 import io
 import logging
@@ -39,6 +40,20 @@ def main() -> None:
     logger.addHandler(_Messages())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    try:
+        _run()
+    except SystemExit as ending:
+        attempts = sys.modules.get("graphkb.ingest.jobs.attempt")
+        if attempts and attempts.any_given_up():
+            with contextlib.suppress(OSError):
+                if isinstance(ending.code, str):
+                    print(ending.code, file=sys.stderr)
+                sys.stdout.flush()
+            os._exit(ending.code if isinstance(ending.code, int) else bool(ending.code))
+        raise
+
+
+def _run() -> None:
     try:
         app(prog_name="graphkb")
     except (GraphKBError, OSError) as error:

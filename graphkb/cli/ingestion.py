@@ -1,7 +1,9 @@
 """Commands that ingest video, and that look after its jobs."""
 
+import os
 import signal
 import sys
+import threading
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import partial
@@ -29,12 +31,16 @@ NoWait = Annotated[bool, Option("--no-wait", help="Only queue, and leave the wor
 def ingest(
     paths: Annotated[list[Path], Argument(help="Videos, folders of videos, or folders of numbered images.")],
     id: Id = None,
-    fps: Annotated[str, Option(help="Frames to sample each second, or 'all'.")] = "1",
+    fps: Annotated[str | None, Option(help="Frames to sample each second, or 'all'. For a new video, 1.")] = None,
     join: Annotated[bool, Option("--join", help="Each folder's videos are the parts of one operation.")] = False,
-    stills: Annotated[bool, Option("--stills", help="The images are unrelated: no tracks, no smoothing.")] = False,
+    stills: Annotated[
+        bool | None, Option("--stills/--no-stills", help="The images are unrelated: no tracks, no smoothing.")
+    ] = None,
     image_rate: Annotated[float | None, Option(help="Image numbers a second, such as 25 for frame numbers.")] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
-    min_score: Annotated[float | None, Option(help="Overrides every threshold, for objects and actions.")] = None,
+    min_score: Annotated[
+        str | None, Option(help="One threshold for objects and actions, or 'own' for the model's.")
+    ] = None,
     model: Annotated[
         str,
         Option("--model", "--detector", help="auto, a shipped model, a `graphkb train` folder or an ultralytics .pt."),
@@ -42,7 +48,9 @@ def ingest(
     relations: Annotated[
         str | None, Option(help="The relation method, such as bgnn+tde. By default, the model's own.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Also redo videos that are stored with these settings.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Redo stored videos, with their settings where none is given.")
+    ] = False,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the videos over this Ray cluster.")] = None,
     no_wait: NoWait = False,
 ) -> None:
@@ -69,11 +77,14 @@ def ingest(
 @app.command()
 def worker(
     until_empty: Annotated[bool, Option("--until-empty", help="Exit when no job waits.")] = False,
+    is_supervised: Annotated[bool, Option("--while-stdin-is-open", hidden=True)] = False,
 ) -> None:
     """Run queued jobs, one at a time. Stopping it puts its job back in the queue."""
     _stop_cleanly()
     with graphkb.connect() as kb:
         try:
+            if is_supervised:
+                threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
             for job in kb.work(until_empty):
                 _show_states([job])
         except KeyboardInterrupt:
@@ -169,8 +180,17 @@ def _chosen(kb: "KnowledgeBase", names: list[str] | None, every: bool, statuses:
 
 
 def _stop_cleanly() -> None:
-    """Treat SIGTERM as Ctrl-C."""
+    """Treat SIGTERM as Ctrl-C, and let either end this process even if it is stuck."""
+    from graphkb.ingest.jobs import guard
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    guard.start()
+
+
+def _stop_when_stdin_closes() -> None:
+    while os.read(0, 4096):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _show_run(run: "Run", output: TextIO | None = None) -> None:

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import neo4j
@@ -13,13 +15,16 @@ from neo4j import exceptions
 
 from graphkb import cores
 from graphkb.errors import StoreError, StoreUnreachable
-from graphkb.store.local import USERNAME, LocalServer
+from graphkb.store import full_disk
+from graphkb.store.local import USERNAME, DiskFull, Failure, LocalServer
 
 # The driver logs each retry; the error that ends them says all that a user needs.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _QUERIES_AT_ONCE = min(4, cores.granted())  # for one request
+_FAILURE = "SHOW DATABASE neo4j YIELD statusMessage, currentStatus WHERE statusMessage <> ''"
+_MOST_RESTARTS = 2  # for one read: the second is after the log has been mended
 _REFUSED_WRITES = ("ForbiddenOnReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase", "Security.Forbidden")
 
 
@@ -34,6 +39,7 @@ class Address:
     password: str = field(repr=False)
     database: str | None
     password_origin: str
+    home: str | None = None  # of graphkb's own server
 
     @classmethod
     def from_environment(cls) -> "Address | None":
@@ -47,7 +53,14 @@ class Address:
     def of(cls, server: LocalServer) -> "Address":
         server.start()
         origin = f"Delete {server.password_file}, and the next command sets a new password."
-        return cls(str(server.uri), USERNAME, server.password_file.read_text().strip(), "neo4j", origin)
+        return cls(
+            str(server.uri),
+            USERNAME,
+            server.password_file.read_text().strip(),
+            "neo4j",
+            origin,
+            str(server.folder.parent),
+        )
 
 
 class Connection:
@@ -70,6 +83,8 @@ class Connection:
         # In a cluster, this makes every read see the writes before it.
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         self._has_answered = False
+        self._server = LocalServer(Path(address.home)) if address.home else None
+        self.waiting_threads: set[int] = set()
 
     def close(self) -> None:
         self._driver.close()
@@ -91,6 +106,7 @@ class Connection:
     def session(self, mode: str = neo4j.WRITE_ACCESS, fetch_size: int = -1) -> Iterator[neo4j.Session]:
         address = self.address
         try:
+            self.waiting_threads.add(threading.get_ident())
             with self._driver.session(
                 database=address.database,
                 default_access_mode=mode,
@@ -105,6 +121,10 @@ class Connection:
         except exceptions.Neo4jError as error:
             if (error.code or "").endswith(_REFUSED_WRITES):
                 raise StoreReadOnly("The store is read-only for this account, so nothing was changed.") from error
+            if self._server and _may_be_failure(error):
+                failure, folder = self._failure(), self._server.folder
+                if full_disk.is_cause_of(f"{error.message} {failure}") or full_disk.is_full(folder):
+                    raise DiskFull(folder) from error
             raise StoreError(f"Neo4j reports: {error.message}") from error
         except exceptions.DriverError as error:
             raise StoreError(f"Cannot use Neo4j at {address.uri}: {error}") from error
@@ -116,15 +136,28 @@ class Connection:
             if isinstance(earlier, KeyboardInterrupt):
                 raise KeyboardInterrupt from None
             raise
+        finally:
+            self.waiting_threads.discard(threading.get_ident())
 
     def read(self, cypher: str, **parameters: Any) -> list[list[Any]]:
-        """It is run again if Neo4j, or the cluster's member that had it, restarts."""
+        """It is run again if Neo4j or a cluster's member restarts. graphkb's own is restarted if it has failed."""
+        for _ in range(_MOST_RESTARTS):
+            try:
+                return self._read(cypher, parameters)
+            except StoreError as error:
+                if not (self._server and self._has_failed(error.__cause__)):
+                    raise
+            self._server.recover(self._failure)
+            self._has_answered = True
+        return self._read(cypher, parameters)
+
+    def _read(self, cypher: str, parameters: dict[str, Any]) -> list[list[Any]]:
         with self.session(neo4j.READ_ACCESS) as session:
             try:  # first without a transaction function, which costs another round trip
                 rows = session.run(cypher, parameters).values()
             except (exceptions.Neo4jError, exceptions.DriverError) as error:
                 never_there = isinstance(error, exceptions.ServiceUnavailable) and not self._has_answered
-                if never_there or not error.is_retryable():
+                if never_there or not error.is_retryable() or self._has_failed(error):
                     raise
                 rows = session.execute_read(lambda transaction: transaction.run(cypher, parameters).values())
         self._has_answered = True
@@ -137,6 +170,22 @@ class Connection:
         """Run work in one write transaction. It is run again after a deadlock or a lost connection."""
         with self.session() as session:
             return session.execute_write(work)
+
+    def _has_failed(self, error: BaseException | None) -> bool:
+        return bool(self._server and _may_be_failure(error) and self._failure())
+
+    def _failure(self) -> Failure | None:
+        with (
+            suppress(exceptions.Neo4jError, exceptions.DriverError),
+            self._driver.session(database="system") as session,
+        ):
+            for message, status in session.run(_FAILURE).values():
+                return Failure(message, had_opened=status == "online")
+        return None
+
+
+def _may_be_failure(error: BaseException | None) -> bool:
+    return isinstance(error, exceptions.DatabaseError | exceptions.DatabaseUnavailable)
 
 
 def in_parts(read: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item]) -> list[Result]:

@@ -1,9 +1,11 @@
 """The queue of ingestion jobs. Their state is in Neo4j, and their requests, which hold paths, are in the home."""
 
+import glob
 import json
 import secrets
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,17 +14,21 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from graphkb.errors import InputError, NotFoundError
+from graphkb.files import replacing
 from graphkb.records import MODEL, Job, JobStatus, video_key
 from graphkb.store.claim import Claim
 from graphkb.store.connection import Connection, StoreReadOnly
 from graphkb.store.schema import TAKE_TURNS
 
 LEASE = 30  # seconds of silence after which a worker of another home counts as dead
+SILENCE = 45  # and after which one of this home, which is known to live, counts as frozen
+FROZEN = "Its worker stopped responding."
+DISK_FULL = "The store's disk was full. Free some space, and retry."
 INTERRUPTED = "Its worker or the store stopped before it was finished."
 OVERTAKEN = "Another run of {} was stored after this job was made. To replace that run, retry the job with --replace."
 _LIST = """
 MATCH (j:Job) WHERE ($ids IS NULL OR j.id IN $ids) AND ($before IS NULL OR j.number < $before)
-WITH j, CASE WHEN j.id IN $dead THEN j {.*, status: 'failed', error: $error} ELSE properties(j) END AS job
+WITH j, CASE WHEN $dead[j.id] IS NULL THEN properties(j) ELSE j {.*, status: 'failed', error: $dead[j.id]} END AS job
 WHERE $statuses IS NULL OR job.status IN $statuses
 RETURN job ORDER BY j.number DESC LIMIT $limit
 """
@@ -68,7 +74,10 @@ class WouldReplace(InputError):
 
 
 class JobQueue:
-    """A worker locks a file for as long as it runs a job, so its death shows at once to all who share the home."""
+    """All who share the home see at once that a worker has died, since it locks a file for as long as it runs a job.
+
+    It also keeps touching another, which shows that it is not frozen even while Neo4j is slow.
+    """
 
     def __init__(self, connection: Connection, home: Path) -> None:
         self._connection = connection
@@ -82,9 +91,9 @@ class JobQueue:
         limit: int = 2**31,
     ) -> list[Job]:
         """The newest first. before: only those with a lower number."""
-        dead = {"dead": self.fail_the_dead(), "error": INTERRUPTED}
+        dead = self.fail_the_dead()
         wanted = None if statuses is None else [status.value for status in statuses]
-        rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit, **dead)
+        rows = self._connection.read(_LIST, ids=ids, statuses=wanted, before=before, limit=limit, dead=dead)
         return [_job_from(node) for (node,) in rows]
 
     def get(self, job_id: str) -> Job:
@@ -152,11 +161,23 @@ class JobQueue:
         """Hold the oldest waiting job, if there is one whose video nobody is working on."""
         self.fail_the_dead()
         for job_id in self.waiting(ids):
-            with self._hold(job_id) as held:
-                if held and (claim := self._claim(job_id)):
-                    yield claim
-                    return
+            attempt = secrets.token_hex(8)  # with its own lock, so that a frozen worker's is in nobody's way
+            try:
+                with FileLock(self._sign(job_id, attempt, "lock")):
+                    if claim := self._claim(job_id, attempt):
+                        yield claim
+                        return
+            finally:
+                for kind in ("lock", "pulse"):
+                    self._sign(job_id, attempt, kind).unlink(missing_ok=True)
         yield None
+
+    def pulse(self, claim: Claim) -> None:
+        self._leave(claim, "pulse")
+
+    def blame_the_disk(self, claim: Claim) -> None:
+        """Neo4j cannot be told why the job ended, but an empty file needs no room."""
+        self._leave(claim, "full")
 
     def forget(self, video: str) -> bool:
         """Remove a video's jobs, which stops a running one. Returns whether it had any."""
@@ -167,21 +188,32 @@ class JobQueue:
                 self._remove_files(job_id)
         return bool(removed)
 
-    def fail_the_dead(self) -> list[str]:
-        """End each running job whose worker is gone. Returns those that this account may not change."""
-        unchanged = []
+    def fail_the_dead(self) -> dict[str, str]:
+        """End each running job whose worker is gone or frozen. Returns the causes that this account may not write."""
+        unwritten = {}
         for job_id, attempt, video, silence in self._connection.read(_RUNNING):
-            if self._file(job_id).exists():
-                with self._hold(job_id) as is_dead:
-                    pass
-            else:
-                is_dead = silence > 1000 * LEASE
-            if is_dead:
+            if cause := self._cause_of_death(job_id, attempt, silence / 1000):
                 try:
-                    Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=INTERRUPTED)
+                    Claim(job_id, attempt, video, {}).report(self._connection, status="failed", error=cause)
                 except StoreReadOnly:
-                    unchanged.append(job_id)
-        return unchanged
+                    unwritten[job_id] = cause
+        return unwritten
+
+    def _cause_of_death(self, job_id: str, attempt: str, silence: float) -> str | None:
+        if not self._file(job_id).exists():
+            return INTERRUPTED if silence > LEASE else None
+        if not _is_locked(self._sign(job_id, attempt, "lock")):
+            return DISK_FULL if self._sign(job_id, attempt, "full").exists() else INTERRUPTED
+        with suppress(FileNotFoundError):
+            silence = min(silence, time.time() - self._sign(job_id, attempt, "pulse").stat().st_mtime)
+        return FROZEN if silence > SILENCE else None
+
+    def _leave(self, claim: Claim, kind: str) -> None:
+        with suppress(OSError):  # a cluster's node has no such folder
+            self._sign(claim.job, claim.attempt, kind).touch()
+
+    def _sign(self, job_id: str, attempt: str, kind: str) -> Path:
+        return self._file(job_id).with_suffix(f".{Path(attempt).name}.{kind}")
 
     def _submit(self, video: str, request: dict[str, Any]) -> str:
         statement = "MATCH (j:Job {video_key: $key}) RETURN j.id, j.status ORDER BY j.number DESC"
@@ -196,35 +228,23 @@ class JobQueue:
         return job_id
 
     def _save(self, job_id: str, request: dict[str, Any]) -> None:
-        unfinished = self._file(job_id).with_suffix(".part")
-        unfinished.write_text(json.dumps(request))
-        unfinished.replace(self._file(job_id))
+        with replacing(self._file(job_id)) as unfinished:
+            unfinished.write_text(json.dumps(request))
 
     def _remove_files(self, job_id: str) -> None:
-        self._file(job_id).unlink(missing_ok=True)
-        self._file(job_id).with_suffix(".lock").unlink(missing_ok=True)
+        for path in self._folder.glob(f"{glob.escape(self._file(job_id).stem)}.*"):
+            path.unlink(missing_ok=True)
 
     def _queue(self, job_id: str, video: str, anew: bool) -> None:
         created = datetime.now(UTC).isoformat(timespec="seconds")
         self._connection.write(_QUEUE, id=job_id, video=video, key=video_key(video), created=created, anew=anew)
 
-    def _claim(self, job_id: str) -> Claim | None:
-        attempt = secrets.token_hex(8)
+    def _claim(self, job_id: str, attempt: str) -> Claim | None:
         with self._turn():
             request = self.request(job_id)
             if request and (rows := self._connection.write(_CLAIM, id=job_id, attempt=attempt)):
                 return Claim(job_id, attempt, rows[0][0], request)
         return None
-
-    @contextmanager
-    def _hold(self, job_id: str) -> Iterator[bool]:
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self._file(job_id).with_suffix(".lock"), blocking=False))
-                held = True
-            except Timeout:
-                held = False
-            yield held
 
     def _turn(self) -> FileLock:
         """So that no request changes while its job is being claimed."""
@@ -233,6 +253,12 @@ class JobQueue:
 
     def _file(self, job_id: str) -> Path:
         return self._folder / f"{Path(job_id).name}.json"
+
+
+def _is_locked(path: Path) -> bool:
+    with suppress(Timeout), FileLock(path, blocking=False):
+        return False
+    return True
 
 
 def _job_from(node: dict[str, Any]) -> Job:

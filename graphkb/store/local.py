@@ -9,13 +9,17 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from filelock import FileLock
 
 from graphkb import paths
-from graphkb.errors import StoreError
+from graphkb.errors import StoreError, StoreUnreachable
+from graphkb.files import replacing
+from graphkb.store import full_disk
 
 log = logging.getLogger(__name__)
 USERNAME = "neo4j"
@@ -40,6 +44,22 @@ db.tx_log.rotation.retention_policy=keep_none
 db.checkpoint.interval.time=1m
 server.memory.pagecache.size={page_cache}m
 """
+
+
+class DiskFull(StoreUnreachable):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder
+
+    def __str__(self) -> str:
+        return full_disk.advice(self.folder)
+
+
+class Failure(NamedTuple):
+    """Why the server, which still runs, has stopped serving its database."""
+
+    message: str
+    had_opened: bool
 
 
 class LocalServer:
@@ -71,17 +91,29 @@ class LocalServer:
         if self._recorded_process() and self.password_file.exists():
             return
         with self._lock():
-            if not self.password_file.exists():
-                self._end(self.process())
-                self._set_password()
-            for _ in range(_START_ATTEMPTS):
-                process = self.process() or self._launch()
-                if self._wait_for_socket(process):
-                    self._pid_file.write_text(str(process.pid))
-                    return
-                if _is_free(self.port):  # else another program took the port first: try a new one
-                    break
-            raise StoreError(f"Neo4j stopped while starting: {self._last_error()} The log is {self._output}.")
+            self._start()
+
+    def recover(self, ask: Callable[[], Failure | None]) -> None:
+        """Start a failed server afresh, or say why that cannot help. ask: its failure, if it still has one."""
+        with self._lock():
+            if not (failure := ask()):
+                return
+            self._pid_file.unlink(missing_ok=True)
+            self._end(self.process(), kill=True)  # shutting down is what damages its log
+            was_full = full_disk.is_cause_of(failure.message)
+            if not failure.had_opened:
+                was_full |= full_disk.mend_logs(self.folder / "data/transactions")
+            if full_disk.is_full(self.folder):
+                raise DiskFull(self.folder)
+            if not (was_full or failure.had_opened):
+                raise StoreError(
+                    f"Neo4j cannot open the store, whose files may be damaged: {failure.message[:300].rstrip('.')}. "
+                    f"Nothing was removed. Its log is {self.folder / 'logs/debug.log'}. "
+                    "Restore a backup into another GRAPHKB_HOME."
+                )
+            cause = f"{full_disk.disk_of(self.folder)} was full" if was_full else f"It reports: {failure.message[:300]}"
+            log.warning("Neo4j had failed, and is restarted with all that was stored. %s.", cause.rstrip("."))
+            self._start()
 
     def stop(self) -> bool:
         """Whether there was a server to stop."""
@@ -92,6 +124,22 @@ class LocalServer:
             self._pid_file.unlink(missing_ok=True)
             self._end(process)
             return process is not None
+
+    def _start(self) -> None:
+        if not self.password_file.exists():
+            self._end(self.process())
+            self._set_password()
+        for _ in range(_START_ATTEMPTS):
+            process = self.process() or self._launch()
+            if self._wait_for_socket(process):
+                with contextlib.suppress(OSError):  # it only saves a search
+                    self._pid_file.write_text(str(process.pid))
+                return
+            if _is_free(self.port):  # else another program took the port first: try a new one
+                break
+        if full_disk.is_full(self.folder):
+            raise DiskFull(self.folder)
+        raise StoreError(f"Neo4j stopped while starting: {self._last_error()} The log is {self._output}.")
 
     def _lock(self) -> FileLock:
         try:
@@ -112,9 +160,9 @@ class LocalServer:
         except psutil.Error:
             return False
 
-    def _end(self, process: psutil.Process | None) -> None:
+    def _end(self, process: psutil.Process | None, kill: bool = False) -> None:
         if process:
-            process.terminate()
+            process.kill() if kill else process.terminate()
             # Not wait(): an orphan stays a zombie in a container whose first process reaps nothing.
             while _is_alive(process):
                 time.sleep(0.1)
@@ -141,17 +189,20 @@ class LocalServer:
         done = subprocess.run(
             [*java, "-XX:TieredStopAtLevel=1", f"@{arguments}"], env=self._environment(), capture_output=True, text=True
         )
+        arguments.unlink()
         if done.returncode:
-            arguments.unlink()
             raise StoreError(f"Neo4j could not set its password: {done.stderr.strip()[:300]}")
-        arguments.write_text(password)
-        arguments.replace(self.password_file)
+        with replacing(self.password_file) as unfinished:
+            unfinished.write_text(password)
 
     def _write_settings(self) -> None:
+        if full_disk.is_full(self.folder):  # every start comes here before it changes anything
+            raise DiskFull(self.folder)
         port = self.port if _is_free(self.port) else _any_free_port()
         page_cache = min(max(psutil.virtual_memory().total // _MEBIBYTE // 8, 256), 8192)
         self._settings.parent.mkdir(exist_ok=True)
-        self._settings.write_text(_SETTINGS.format(port=port, transaction=_heap() // 4, page_cache=page_cache))
+        with replacing(self._settings) as unfinished:
+            unfinished.write_text(_SETTINGS.format(port=port, transaction=_heap() // 4, page_cache=page_cache))
 
     def _launch(self) -> psutil.Process:
         command = [

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from graphkb.errors import InputError
+from graphkb.ingest import rerun
 from graphkb.records import MODEL, Job, Run
 from graphkb.store.store import Store
 from graphkb.times import format_time
@@ -30,7 +31,8 @@ def collect(store: Store, jobs: list[Job], ended: Iterable[Job], finished: Calla
             del failures[job.id]
             runs[job.id] = store.snapshot().run(job.video, MODEL)
             if job.skipped:
-                log.info("%s is stored already, from the same file, models and settings.", job.video)
+                made = rerun.describe(runs[job.id])
+                log.info("%s is stored already (%s), and is kept. Other options or --force redo it.", job.video, made)
             if job.stopped_at is not None:
                 log.warning("%s is cut short: decoding stopped at %s.", names[job.id], format_time(job.stopped_at))
             if finished:

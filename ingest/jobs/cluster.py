@@ -18,7 +18,7 @@ from graphkb.ingest.pipeline import Progress
 from graphkb.ingest.settings import Settings, WorkOrder
 from graphkb.records import JobStatus
 from graphkb.store.claim import Claim
-from graphkb.store.jobs import INTERRUPTED
+from graphkb.store.jobs import INTERRUPTED, SILENCE
 from graphkb.store.store import Store
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -118,7 +118,7 @@ class Cluster:
     def _feed(self, place: Place) -> None:
         """A worker that dies is replaced, for as long as its node lives."""
         while not self._has_ended.is_set():
-            make: Any = ray.remote(remote.RemoteWorker).options(**place.options())
+            make: Any = ray.remote(remote.RemoteWorker).options(max_concurrency=2, **place.options())
             worker = make.remote(self._store.connection.address)
             try:
                 if not self._load(worker, place):
@@ -150,7 +150,11 @@ class Cluster:
         store, known = self._store, remote.media_entries(self._store, claim.video)
         self._held.add(claim.job)
         try:
-            store.media.put_all(ray.get(worker.run.remote(claim, known)))
+            reply = worker.run.remote(claim, known)
+            while not ray.wait([reply], timeout=SILENCE)[0]:
+                if not _answers(worker):
+                    ray.kill(worker)
+            store.media.put_all(ray.get(reply))
         except RayError as error:
             self._deaths[claim.job] += 1
             log.warning("The worker for %s has stopped. %s", claim.video, _last_line(error))
@@ -162,6 +166,11 @@ class Cluster:
         finally:
             self._held.discard(claim.job)
         store.forget_unused_media([content for content, _ in known])
+
+
+def _answers(worker: Any) -> bool:
+    """A frozen worker cannot end its own job."""
+    return bool(ray.wait([worker.ping.remote()], timeout=SILENCE)[0])
 
 
 def what_is_missing(here: remote.Reach, there: remote.Reach, paths: list[Path]) -> str | None:

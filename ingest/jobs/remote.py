@@ -52,6 +52,9 @@ class RemoteWorker:
         predictor = self._worker.predictor(settings)
         return f"the {predictor.name} model on {describe(predictor.device)}"
 
+    def ping(self) -> None:
+        """Ray runs this beside a job, if the process can run anything."""
+
     def run(self, claim: Claim, known: Entries) -> Entries:
         """Where the video's files are belongs in the caller's home, so that comes and goes with the job."""
         with tempfile.TemporaryDirectory() as home:

@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import socket
 import stat
 import subprocess
@@ -9,7 +10,8 @@ import pytest
 
 import graphkb
 from graphkb.errors import StoreError
-from graphkb.store import downloads
+from graphkb.store import downloads, full_disk, local
+from graphkb.store.connection import StoreReadOnly
 from graphkb.store.local import LocalServer
 
 from support import COMMAND, cli, store_run
@@ -63,6 +65,48 @@ def test_one_server_starts_and_its_data_survives_every_mishap(server):
         assert kb.ask("How long is the hook in view?", "kept").answer == 5
     assert cli("db", "stop").stdout == "Neo4j stopped.\n"
     assert server.process() is None
+
+
+def test_a_full_disk_loses_nothing_and_a_read_only_store_still_answers(server, monkeypatch, caplog):
+    with graphkb.connect() as kb:
+        store_run(kb, "kept", {"hook": [(0, 5)]})
+        kb.store.jobs.submit([("left", {"paths": []})])
+        with kb.store.jobs.claim():
+            pass
+        (log,) = server.folder.glob("data/transactions/neo4j/neostore.transaction.db.*")
+        server.process().rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 30_000, psutil.RLIM_INFINITY))
+        with pytest.raises(StoreError, match=r"disk, at /.*, is full"):
+            store_run(kb, "lost", {"hook": [(0, 500)]}, seconds=500)
+        server.process().rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    server.stop()
+    monkeypatch.setattr(local, "_SETTINGS", local._SETTINGS + "server.databases.default_to_read_only=true\n")
+    with graphkb.connect() as kb:
+        assert "was full" in caplog.text
+        assert kb.cypher("MATCH (v:Video)-[:HAS_RUN]->()-[:HAS_FRAME]->(f) RETURN v.id AS id, count(f) AS n").rows == [
+            {"id": "kept", "n": 20}
+        ]
+        assert [job.video for job in kb.jobs("failed")] == ["left"]
+        with pytest.raises(StoreReadOnly):
+            kb.retry(kb.jobs()[0].id)
+
+
+def test_a_start_on_a_full_disk_cuts_no_file(server, monkeypatch):
+    monkeypatch.setattr(full_disk, "_ROOM_TO_START", float("inf"))
+    with pytest.raises(StoreError, match="is full"):
+        server.start()
+    assert {path.name for path in server.folder.iterdir()} <= {"lock"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_mended"), [(slice(-900, None), True), (slice(-900, -500), True), (slice(0), False)]
+)
+def test_only_a_repeat_is_cut_from_a_log(tmp_path, ending, is_mended):
+    (log := tmp_path / "neo4j/neostore.transaction.db.0").parent.mkdir()
+    written = random.Random(0).randbytes(5000)
+    log.write_bytes(written + written[ending])
+    assert (full_disk.mend_logs(tmp_path), log.read_bytes()) == (is_mended, written)
+    log.write_bytes(written + bytes(4096))
+    assert not full_disk.mend_logs(tmp_path)
 
 
 def hold(port):

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from PIL import Image
 
 import graphkb
 from graphkb.errors import InputError, StoreError
@@ -46,6 +47,52 @@ def test_a_rerun_skips_only_what_is_the_same(kb, tmp_path):
     changes = [{"force": True}, {"fps": 2}, {"fps": 2, "min_score": 0.5}, {"fps": 2, "min_score": 0.5, "stills": True}]
     assert len({first.id, *(kb.ingest(moved, **change)[0].id for change in changes)}) == 5
     assert count(kb, "Run") == 1
+
+
+def test_what_is_left_unsaid_replaces_nothing(kb, tmp_path, caplog):
+    def made(**options):
+        (run,) = kb.ingest(video, **options)
+        return run.id, [run.provenance[name] for name in ("fps", "min_score", "relation_method")] + [run.stills]
+
+    video = clip(tmp_path / "case.mp4")
+    first = made(fps=2, min_score=0.5, stills=True)
+    method = first[1][2]
+    with caplog.at_level("INFO", "graphkb"):
+        assert made() == made(id="case") == made(fps="2", model="fast", relations=method) == first
+    assert "stored already (model fast, fps 2, minimum score 0.5, stills), and is kept" in caplog.text
+    forced = made(force=True)
+    assert forced[0] != first[0] and forced[1] == first[1]
+    assert made(fps=1)[1] == [1, 0.5, method, True]
+    assert made(min_score="own", stills=False)[1] == [1, None, method, False]
+
+
+@pytest.mark.parametrize("model", ["accurate", "fast", "my_own"])
+def test_a_run_of_other_weights_is_kept(kb, tmp_path, model):
+    (run,) = kb.ingest(video := clip(tmp_path / "case.mp4"))
+    other = Run("case", "model", run.covers, run.names, provenance=run.provenance | {"model": model, "detector": "old"})
+    with kb.store.update() as update:
+        update.add_run(other, [scene(0, "hook")])
+    assert kb.ingest(video)[0].id == other.id
+    if model == "my_own":
+        with pytest.raises(InputError, match="name one with --model"):
+            kb.ingest(video, fps=2)
+
+
+def test_images_keep_their_rate(kb, tmp_path):
+    for number in (0, 25, 50):
+        Image.new("RGB", (64, 48), (number, 90, 90)).save(tmp_path / f"{number}.png")
+    (run,) = kb.ingest(tmp_path, image_rate=25)
+    assert kb.ingest(tmp_path)[0].id == run.id
+    assert [item.time for item in kb.scenes(kb.ingest(tmp_path, min_score=0.5)[0].video)] == [0, 1, 2]
+    assert [item.time for item in kb.scenes(kb.ingest(tmp_path, image_rate=1)[0].video)] == [0, 25, 50]
+
+
+def test_a_request_of_the_first_release_runs(kb, tmp_path):
+    settings = {"stills": False, "min_score": None, "image_rate": 1.0, "model": "auto", "device": "auto"}
+    request = {"paths": [str(clip(tmp_path / "case.mp4", 1))], "may_replace": False}
+    for fps in (None, 1.0):  # every frame, and then that release's default
+        old = request | {"settings": settings | {"fps": fps, "relations": None, "force": False}}
+        assert kb.finish(kb.store.jobs.submit([("case", old)]))[0].frames == 25
 
 
 def test_a_file_changed_in_place_is_not_taken_for_the_old_one(kb, tmp_path):
