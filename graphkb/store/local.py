@@ -98,13 +98,13 @@ class LocalServer:
         with self._lock():
             if not (failure := ask()):
                 return
+            if full_disk.is_full(self.folder):  # it stays up, so that a long-lived process comes here again
+                raise DiskFull(self.folder)
             self._pid_file.unlink(missing_ok=True)
             self._end(self.process(), kill=True)  # shutting down is what damages its log
             was_full = full_disk.is_cause_of(failure.message)
             if not failure.had_opened:
                 was_full |= full_disk.mend_logs(self.folder / "data/transactions")
-            if full_disk.is_full(self.folder):
-                raise DiskFull(self.folder)
             if not (was_full or failure.had_opened):
                 raise StoreError(
                     f"Neo4j cannot open the store, whose files may be damaged: {failure.message[:300].rstrip('.')}. "

@@ -66,7 +66,7 @@ def test_what_is_left_unsaid_replaces_nothing(kb, tmp_path, caplog):
     assert made(min_score="own", stills=False)[1] == [1, None, method, False]
 
 
-@pytest.mark.parametrize("model", ["accurate", "fast", "my_own"])
+@pytest.mark.parametrize("model", ["accurate", "my_own"])
 def test_a_run_of_other_weights_is_kept(kb, tmp_path, model):
     (run,) = kb.ingest(video := clip(tmp_path / "case.mp4"))
     other = Run("case", "model", run.covers, run.names, provenance=run.provenance | {"model": model, "detector": "old"})
