@@ -173,7 +173,7 @@ def _sample_ends(rows: list[_Row], rate: float) -> list[float] | None:
     repeats = [after.frame - before.frame for before, after in pairwise(rows) if before.phase == after.phase]
     usual = median_low(gaps or [1])
     is_even = 2 * sum(abs(gap - usual) <= 1 for gap in gaps) > len(gaps)
-    is_dense = min(repeats or [max(gaps, default=0)]) <= max(rate, _RATE)
+    is_dense = median_low(repeats or [max(gaps, default=0)]) <= max(round(rate), 1)
     # A file of changes may name each phase twice, at its start and at its end.
     if not (is_dense or (is_even and len(repeats) > 1) or 2 * len(repeats) > len(gaps) + 1):
         return None

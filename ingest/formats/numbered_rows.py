@@ -10,6 +10,7 @@ from graphkb.ingest.formats.reading import located, read_lines
 
 Line = tuple[int, list[str]]  # its number and its cells
 _NUMBER = re.compile(r"\d+(\.\d*|,00?)?|\d(?:[.,]\d+)?[eE][-+]?\d\d?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,\s']\d{3})+")
 # What Cholec80 and HeiChole keep beside their labels.
 _OTHER_FILES = re.compile(
     r".*[-_](tools?|timestamps?|annotation_(instrument|action|skill).*)|readme.*|licen[cs]e", re.IGNORECASE
@@ -41,7 +42,9 @@ def split_lines(path: Path) -> list[Line]:
 
 
 def whole_number(cell: str) -> int | None:
-    """Also as a spreadsheet or numpy writes it: 1250.0 or 1.25E+03."""
+    """Also as a spreadsheet or numpy writes it: 1250.0, 1,250 or 1.25E+03."""
+    if _GROUPED.fullmatch(cell):
+        return int(re.sub(r"\D", "", cell))
     if not _NUMBER.fullmatch(cell):
         return None
     value = float(cell.replace(",", "."))

@@ -55,11 +55,12 @@ def _read(request: Request, path: Path) -> list[tuple[str, list[Interval]]]:
             raise InputError(f"{path} gives times in '{unit}', below its header. Write seconds, mm:ss or hh:mm:ss.")
     if ids is None and (request.id_column or (request.id is None and not request.before.find_video(path.stem))):
         raise InputError(f"{path} has no column of video ids. Name it with --id-column, or name the video with --id.")
-    # Whatever else it says, a row with both a start and an end is an interval.
+    # With no id to tell them apart, a row with both a start and an end is an interval, whatever else it says.
     rows = [
         (line, cells)
         for line, cells in rows
-        if all(text_at(cells, i)[:1].isdigit() for i in (first, last)) or not table.is_summary(cells)
+        if not table.is_summary(cells)
+        or (not text_at(cells, ids) and all(text_at(cells, i)[:1].isdigit() for i in (first, last)))
     ]
     # A footnote is words in the first cell, with nothing beside them.
     rows = [row for row in rows if ids == 0 or any(map(cell_text, row[1][1:])) or cell_text(row[1][0])[:1].isdigit()]

@@ -28,6 +28,7 @@ def load(kb, tmp_path):
     [
         "Phase,Frame\nPreparation,1250\nPreparation,1275\nCalot triangle dissection,1300",
         "Phase;Frame\n0;1,25E+03\n0;1275\n1;1,30E+03",
+        'Frame,Phase\n"1,250",0\n"1,275",0\n"1,300",1',
         "0 1250\n0 1275\n1 1300",
         "1.25E+03 Preparation\n1275.0 Preparation\n1300 Calot Triangle Dissection",
         ',Video,Frame,Time,Phase,Note\n0,v,1250,50,0,\n1,v,1275,51,0,"smoke, 1"\n2,v,1300,52,1,',
@@ -62,6 +63,11 @@ def test_a_row_for_each_phases_start(kb, load, caplog):
         assert load("cholec80-phases", "v.txt", f"{STARTS}17000\t{last}").phases == [*known, (CLIPPING, 673, 680)]
     store_run(kb, "v", {}, [699])
     assert load("cholec80-phases", "v.txt", STARTS).phases == [*known, (CLIPPING, 673, 700)]
+
+
+def test_starts_in_seconds(load):
+    phases = load("cholec80-phases", "v.csv", "Seconds,Phase\n0,0\n4,1\n20,End").phases
+    assert phases == [(PREPARATION, 0, 4), (CALOT, 4, 20)]
 
 
 def test_a_gap_between_samples_stays_unlabelled(load):

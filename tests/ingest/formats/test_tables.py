@@ -116,7 +116,7 @@ def test_styled_empty_rows_take_little_memory(tmp_path):
     [
         "extent,video,start,end\nPartial,case01,0,1\nTotal,case01,5,8\nTotal,,,4",
         "extent,start,end\nPartial,0,1\nTotal,5,8",
-        "video,start,end\n,[s],mm:ss\ncase01,0,0:01\ncase01,5,0:08",
+        "video,start,end\n,[s],mm:ss\ncase01,0,0:01\ncase01,5,0:08\nTotal,5,9",
     ],
 )
 def test_every_interval_is_kept(kb, saved, text):
