@@ -13,7 +13,6 @@ import torch
 
 from graphkb import cholec
 from graphkb.cholec import Triplet
-from graphkb.events import PREDICTIONS, Clock, Smoothing
 from graphkb.ingest.formats.cholect45 import read_triplets
 from graphkb.ingest.training_data import public_labels
 from graphkb.models import checkpoint
@@ -23,6 +22,7 @@ from graphkb.models.relations.methods import DEFAULT, Method
 from graphkb.models.relations.outcomes import action_of
 from graphkb.models.training import splits
 from graphkb.models.training.relations.surgical import Material
+from graphkb.timeline.sightings import PREDICTIONS, Clock, Smoothing
 
 from harness import data_folder
 

@@ -126,6 +126,10 @@ class Statistics:
     excluded: list[Exclusion] = about("The cases that could not answer.")
     result: strawberry.Private[statistics.Statistics]
 
+    @strawberry.field(description="For how many seconds of the counted cases each source decided the figures.")
+    def source_seconds(self) -> JSON:
+        return JSON(self.result.source_seconds)
+
     @strawberry.field(description="One row for each case and group, as CSV.")
     def csv(self) -> str:
         return tables.to_csv(self.result.rows(), ("group", *statistics.CaseValue._fields))

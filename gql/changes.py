@@ -6,7 +6,7 @@ import threading
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from graphkb.store.snapshot import Catalogue
+from graphkb.store.catalogue import Catalogue
 from graphkb.store.store import Store
 
 

@@ -78,7 +78,7 @@ class Frame:
     def of(cls, run: records.Run, graph: SceneGraph) -> "Frame":
         return cls(
             video=strawberry.ID(run.video),
-            source=run.source,
+            source=run.layer_at(graph.time).source,
             time=graph.time,
             duration=graph.duration,
             hidden=Hidden(graph.hidden) if graph.hidden else None,

@@ -29,9 +29,8 @@ class Condition:
 class Cohort:
     videos: list[strawberry.ID] | None = about("Only these videos. A clip that is named here is counted.", default=None)
     metadata: list[Condition] | None = about("Only cases that pass all of these.", default=None)
-    source: str | None = about(
-        "Only this source. By default, each case's longest run that has the facts.", default=None
-    )
+    source: str | None = about("Only this source. By default, each case's resolved timeline.", default=None)
+    procedure: str | None = about("Only this procedure. A figure over several needs one, or `all`.", default=None)
 
 
 @strawberry.input(description="Presence (a subject alone) or an action. A part that is left out matches anything.")
@@ -58,7 +57,7 @@ class Fact:
 def to_cohort(cohort: Cohort | None) -> analysis.Cohort:
     cohort = cohort or Cohort()
     conditions = [analysis.Condition(**vars(condition)) for condition in cohort.metadata or []]
-    return analysis.Cohort(cohort.videos, conditions, cohort.source)
+    return analysis.Cohort(cohort.videos, conditions, cohort.source, cohort.procedure)
 
 
 def to_activity(activity: Activity) -> analysis.Activity:

@@ -53,6 +53,7 @@ class Answer:
     run: strawberry.ID | None = about("The id of the run that answered.")
     source: str | None = about("That run's source.")
     sources: JSON = about("For a cohort: the cases that answered, counted by source.")
+    source_seconds: JSON = about("For how many seconds each source decided the answer.")
     excluded: JSON = about("For a cohort: each case that could not answer, and why.")
     evidence: JSON = about(
         "`objects` and `relations`, or `intervals` and the `cypher` and `parameters` that found them."

@@ -7,7 +7,7 @@ import strawberry
 
 from graphkb import records
 from graphkb.analysis import Activity
-from graphkb.analysis.activity import check_score, known_object
+from graphkb.analysis.activity import check_score, known_object, known_verb
 from graphkb.gql.context import Info
 from graphkb.gql.fields import MinScore, about, argument
 from graphkb.gql.frame_types import Frame
@@ -27,6 +27,7 @@ class Event:
     start: float = about("Seconds.")
     end: float = about("Seconds. The event does not include this moment.")
     score: float = about("The mean score of its frames, or 1 for labels.")
+    source: str = about("Who says so. An episode is several events where its source changes.")
 
 
 @strawberry.type(description="One boxed instrument, followed from frame to frame.")
@@ -75,8 +76,10 @@ async def events(
     after: After = None,
 ) -> Page[Event]:
     check_score(min_score)
-    wanted = Activity(subject, (verb,) if verb else (), target).checked(info.context.snapshot.catalogue)
-    parts = {"subject": wanted.subject, "verb": next(iter(wanted.verbs), None), "target": wanted.target}
+    catalogue = info.context.snapshot.catalogue
+    names = {"subject": known_object(catalogue, subject), "target": known_object(catalogue, target)}
+    parts = names | {"verb": known_verb(catalogue, verb)}
+    Activity(subject, (verb,) if verb else (), target).checked(catalogue)  # refuses anatomy that acts
     bounds = {"start": float(start), "end": math.inf if end is None else end, "min_score": float(min_score)}
     return await _numbered(root.listed_run, info, Snapshot.events, first, after, actions=actions, **parts, **bounds)
 

@@ -13,7 +13,7 @@ from graphkb.gql.context import Info
 from graphkb.gql.fields import Source, Time, about, argument
 from graphkb.gql.frame_types import Frame
 from graphkb.gql.paging import First, check_size
-from graphkb.records import Need
+from graphkb.records import Need, picked
 from graphkb.times import parse_time
 
 
@@ -22,12 +22,13 @@ class Phase:
     name: str = about("Such as `calot_triangle_dissection`.")
     start: float = about("Seconds.")
     end: float = about("Seconds. The phase does not include this moment.")
+    source: str = about("Who says so. A phase is several stretches where its source changes.")
 
 
 @strawberry.type(description="One source's account of a video: the model's predictions, or a set of labels.")
 class Run:
     id: strawberry.ID = about("Changes when the run is replaced.")
-    source: str = about("`model`, or the label set's name.")
+    source: str = about("`model`, or the label set's name. A resolved timeline has its sources, joined by `+`.")
     covers: list[str] = about("The facts that it records: instruments, counts, anatomy, boxes and actions.")
     names: list[str] = about("The classes that it looked for. It says nothing about the presence of any other.")
     stills: bool = about("Whether its frames are unrelated pictures.")
@@ -54,6 +55,7 @@ class Run:
 class Video:
     id: strawberry.ID = about("By default, the file's stem.")
     duration: float = about("Seconds.")
+    procedure: str = about("Such as `cholecystectomy`.")
     metadata: JSON = about("Case metadata, by field.")
     has_media: bool = about("Whether a video file or a folder of images is attached, so that frames have pictures.")
     record: strawberry.Private[records.Video]
@@ -65,7 +67,14 @@ class Video:
     def of(cls, video: records.Video) -> "Video":
         metadata: Any = video.metadata
         identifier = strawberry.ID(video.id)
-        return cls(id=identifier, duration=video.duration, metadata=metadata, has_media=bool(video.parts), record=video)
+        return cls(
+            procedure=video.procedure,
+            id=identifier,
+            duration=video.duration,
+            metadata=metadata,
+            has_media=bool(video.parts),
+            record=video,
+        )
 
     @property
     def listed_run(self) -> records.Run | None:
@@ -75,18 +84,17 @@ class Video:
     def runs(self, info: Info) -> list[Run]:
         return info.context.counted([Run.of(run) for run in self.record.runs])
 
-    @strawberry.field(
-        description="One run. By default the current one: the longest with actions, labels winning a tie."
-    )
+    @strawberry.field(description="One source's run. By default, the timeline that is resolved from them all.")
     def run(self, info: Info, source: Source = None) -> Run | None:
         info.context.snapshot.check_source(source)
-        run = self.record.run_for(Need(), source) if source else self.record.current
+        run = self.record.run_for(Need(), source) if picked(source) else self.record.current
         return Run.of(run) if run else None
 
     @strawberry.field(description="Its phases, in time order.")
     def phases(self, info: Info, name: Annotated[str | None, argument("Only this phase.")] = None) -> list[Phase]:
         name = name and known_phase(info.context.snapshot.catalogue, name)
-        return info.context.counted([Phase(**p._asdict()) for p in self.record.phases if name in (None, p.name)])
+        found = (phase for phase in self.record.phase_segments if name in (None, phase.key))
+        return info.context.counted([Phase(name=p.key, start=p.start, end=p.end, source=p.source) for p in found])
 
     @strawberry.field(description="The time outside the patient, which has no objects or pictures. Null if unknown.")
     def out_of_body(self, info: Info) -> list[Interval] | None:

@@ -19,10 +19,11 @@ from graphkb.analysis.statistics import Statistics, cohort_statistics
 from graphkb.errors import InputError
 from graphkb.qa import ask as asking
 from graphkb.qa.answer import Answer
-from graphkb.records import Event, Job, JobStatus, Run, Track, Video
+from graphkb.records import Event, Job, JobStatus, Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store import console
 from graphkb.store.store import Store
+from graphkb.timeline.segments import Segment, Track
 from graphkb.times import parse_time
 
 if TYPE_CHECKING:
@@ -175,7 +176,11 @@ class KnowledgeBase:
         return self.store.read(lambda snapshot: snapshot.frame(video, parse_time(time), source)[1])
 
     def events(self, video: str, source: str | None = None) -> list[Event]:
-        return self.store.read(lambda snapshot: snapshot.events([snapshot.run(video, source)])[0])
+        return [Event.of(each) for each in self.segments(video, source) if each.kind in ("presence", "action")]
+
+    def segments(self, video: str, source: str | None = None) -> list[Segment]:
+        """The resolved timeline, or one source's: presences, actions, phases and out-of-body time."""
+        return self.store.read(lambda snapshot: snapshot.segments(video, source))
 
     def tracks(self, video: str, source: str | None = None) -> list[Track]:
         return self.store.read(lambda snapshot: snapshot.tracks([snapshot.run(video, source)])[0])

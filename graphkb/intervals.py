@@ -45,9 +45,13 @@ def holds(intervals: Sequence[Interval], time: float) -> bool:
     return overlaps(intervals, time, time + 3 * TOUCHING)
 
 
+def complement(intervals: Sequence[Interval]) -> list[Interval]:
+    edges = [-float("inf"), *(edge for interval in intervals for edge in interval), float("inf")]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 def subtract(whole: Sequence[Interval], removed: Sequence[Interval]) -> list[Interval]:
-    edges = [-float("inf"), *(edge for interval in removed for edge in interval), float("inf")]
-    return intersect(whole, list(zip(edges[::2], edges[1::2], strict=True)))
+    return intersect(whole, complement(removed))
 
 
 def total(intervals: Iterable[Interval]) -> float:

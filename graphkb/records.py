@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -12,15 +12,19 @@ from typing import Any, Literal, NamedTuple
 from graphkb import intervals
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
+from graphkb.procedures import default_procedure
+from graphkb.timeline import rule
+from graphkb.timeline.hiding import Part
+from graphkb.timeline.rule import MODEL
+from graphkb.timeline.segments import Need, Segment, joined, kind_of_key, time_of
 from graphkb.times import TICK
 
-MODEL = "model"
 Fact = Literal["instruments", "counts", "anatomy", "boxes", "actions"]
 ALL_FACTS: tuple[Fact, ...] = ("instruments", "counts", "anatomy", "boxes", "actions")
 MetadataValue = str | int | float | bool
 PictureReader = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 LONGEST_ID = 200
-_WHOLE_SHARE = 0.9
+JOINER = "+"  # between the sources in the name of a resolved run
 
 
 def video_key(video_id: str) -> str:
@@ -37,11 +41,6 @@ def id_from(name: str) -> str:
     return "".join(letter if letter.isprintable() else "_" for letter in name).strip()[:LONGEST_ID] or "_"
 
 
-def file_name(video: str) -> str:
-    """An id as one safe path component. Different ids stay different."""
-    return re.sub(r"[^\w. -]|^\.", lambda match: f"%{ord(match[0]):02X}", video)
-
-
 def check_rate(fps: float | None) -> None:
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"A frame rate must be between 0.001 and 1000, not {fps}.")
@@ -56,13 +55,8 @@ class Phase(NamedTuple):
     start: float
     end: float
 
-
-class Part(NamedTuple):
-    """A media file. Its path is kept outside the store, where no query can read it."""
-
-    order: int
-    offset: float
-    hash: str
+    def as_segment(self, source: str) -> Segment:
+        return Segment("phase", self.name, float(self.start), float(self.end), 1.0, source)
 
 
 class JobStatus(Enum):
@@ -110,40 +104,21 @@ class Event(NamedTuple):
     end: float
     score: float = 1.0
 
+    @classmethod
+    def of(cls, segment: Segment) -> "Event":
+        return cls(segment.subject, segment.verb, segment.target, segment.start, segment.end, segment.score)
+
+    def as_segment(self, source: str) -> Segment:
+        return Segment(kind_of_key(self.key), self.key, self.start, self.end, self.score, source)
+
     @property
     def key(self) -> str:
         return f"{self.subject},{self.verb},{self.target}" if self.verb else self.subject
 
 
-class Track(NamedTuple):
-    id: int
-    name: str
-    start: float
-    end: float
-    frames: int
-
-
-@dataclass(frozen=True)
-class Need:
-    """What a run must cover to answer: kinds of fact, and classes whose absence must mean something."""
-
-    facts: frozenset[str] = frozenset()
-    names: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, *facts: str, names: Iterable[str] = ()) -> "Need":
-        return cls(frozenset(facts), frozenset(names))
-
-    def __or__(self, other: "Need") -> "Need":
-        return Need(self.facts | other.facts, self.names | other.names)
-
-    def __str__(self) -> str:
-        return " and ".join([*sorted(self.facts), *(f"sightings of {name}" for name in sorted(self.names))])
-
-
 @dataclass
 class Run:
-    """One source's account of one video. The store fills in the fields from id on."""
+    """One source's account of one video, or the timeline resolved from several. The store fills in from id on."""
 
     video: str
     source: str
@@ -151,21 +126,29 @@ class Run:
     names: list[str]  # the classes that it looked for
     stills: bool = False
     provenance: dict[str, Any] = field(default_factory=dict)
-    out_of_body: list[Interval] = field(default_factory=list)  # the time in which its frames were emptied
+    erased: list[Interval] = field(default_factory=list)  # out-of-body time whose objects format 2 did not keep
     id: str = ""
     created: str = ""
     frames: int = 0
     spans: list[Interval] = field(default_factory=list)
     event_keys: list[str] = field(default_factory=list)
     instruments: list[str] = field(default_factory=list)  # those that it saw
+    made_from: str | None = None  # for a view of other runs: all that decides its content
+    layers: list["Run"] = field(default_factory=list, repr=False)  # a resolved run's sources, the winner first
+    shares: dict[str, float] = field(default_factory=dict, repr=False)  # a resolved run's seconds from each
 
     @property
     def is_model(self) -> bool:
-        return self.source == MODEL
+        """Whether any of it is predicted."""
+        return MODEL in self.source.split(JOINER)
 
     @cached_property
     def seconds(self) -> float:
         return intervals.total(self.spans)
+
+    @property
+    def source_seconds(self) -> dict[str, float]:
+        return self.shares or {self.source: self.seconds}
 
     def lacks(self, need: Need) -> Need:
         return Need(need.facts.difference(self.covers), need.names.difference(self.names))
@@ -173,9 +156,35 @@ class Run:
     def meets(self, need: Need) -> bool:
         return need.facts.issubset(self.covers) and need.names.issubset(self.names)
 
+    def looked(self, need: Need) -> list[Interval]:
+        return self.spans if self.meets(need) else []
+
     def spans_time(self, time: float) -> bool:
         position = bisect_right(self.spans, time + TICK, key=lambda span: span[0])
         return position > 0 and time + TICK < self.spans[position - 1][1]
+
+    def layer_at(self, time: float) -> "Run":
+        """The source whose frame this run shows at a time."""
+        return next((layer for layer in self.layers if layer.spans_time(time)), self)
+
+    def narrowed(self, need: Need) -> "Run | None":
+        """A resolved run as it bears on one need: the time that is covered for it, and who decides it."""
+        if not self.layers:
+            return self if self.meets(need) else None
+        if not (spans := rule.covered(self.layers, need)):
+            return None
+        shares = rule.shares(self.layers, self._bearing_on(need), spans) or rule.shares(self.layers, [need], spans)
+        return replace(self, source=JOINER.join(shares) or self.source, spans=spans, shares=shares)
+
+    def _bearing_on(self, need: Need) -> list[Need]:
+        """An action also rests on its instrument's presence, and a need with no names on every instrument's."""
+        names = need.names or self.instruments
+        actors = need.actors or {key.partition(",")[0] for key in self.event_keys if "," in key}
+        return [
+            *(Need.of(names=[name]) for name in (names if need.names or "actions" not in need.facts else actors)),
+            *(Need.of("actions", names=[name]) for name in actors if "actions" in need.facts),
+            *([need] if need.in_one_frame else []),
+        ]
 
 
 @dataclass
@@ -183,39 +192,91 @@ class Video:
     id: str
     duration: float = 0.0
     metadata: dict[str, MetadataValue] = field(default_factory=dict)
-    runs: list[Run] = field(default_factory=list)
-    phases: list[Phase] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)  # one for each source, with out-of-body time masked
+    phase_segments: list[Segment] = field(default_factory=list)  # resolved
     parts: list[Part] = field(default_factory=list)
     media_duration: float | None = None
     out_of_body: list[Interval] | None = None  # None until it is imported
-    phase_sources: dict[str, list[Phase]] = field(default_factory=dict)  # what each source says
-    _phase_times: dict[tuple[str, ...], list[Interval]] = field(default_factory=dict, repr=False, compare=False)
+    procedure: str = field(default_factory=lambda: default_procedure().name)
+    current: Run | None = None  # the resolved timeline
+    recorded: list[Run] = field(default_factory=list, repr=False)  # the runs as they were written, with no mask
+    overruled_phases: list[Segment] = field(default_factory=list, repr=False)
+    _phase_times: dict[tuple[str, ...], list[Interval]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    _narrowed: dict[Need, Run | None] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @cached_property
+    def ranked(self) -> list[Run]:
+        """Its runs in the order in which the rule takes them."""
+        return sorted(
+            self.runs, key=lambda run: rule.standing(run.source, run.seconds, self.duration, len(run.covers))
+        )[::-1]
+
+    def runs_from(self, source: str | None) -> list[Run]:
+        """A resolved run's name stands for every source, as no name does."""
+        return [run for run in self.ranked if picked(source) in (None, run.source)]
+
+    def recorded_by(self, source: str) -> Run | None:
+        return next((run for run in self.recorded if run.source == source), None)
 
     def run_for(self, need: Need, source: str | None = None) -> Run | None:
-        """For a whole operation: the covering run that spans the most time, labels winning a tie."""
-        runs = (run for run in self.runs if source in (None, run.source) and run.meets(need))
-        return max(runs, key=lambda run: (run.seconds, not run.is_model, len(run.covers), run.source), default=None)
+        """For a whole operation: one source's run, or the resolved timeline."""
+        if picked(source) or not self.current:
+            return next((run for run in self.runs_from(source) if run.meets(need)), None)
+        if need not in self._narrowed:
+            self._narrowed[need] = self.current.narrowed(need)
+        return self._narrowed[need]
 
     def run_at(self, time: float, need: Need, source: str | None = None) -> Run | None:
-        """For one frame: labels where they cover it, else the model."""
-        runs = (run for run in self.runs if source in (None, run.source) and run.meets(need) and run.spans_time(time))
-        return max(runs, key=lambda run: (not run.is_model, len(run.covers), run.seconds, run.source), default=None)
+        """For one frame, whose objects all come from one source."""
+        return next((run for run in self.runs_from(source) if run.meets(need) and run.spans_time(time)), None)
 
     @property
-    def current(self) -> Run | None:
-        return self.run_for(Need.of("actions")) or self.run_for(Need())
+    def main_run(self) -> Run | None:
+        """For work on one source's frames: the longest run with actions, labels winning a tie."""
+        return max(self.ranked, key=lambda run: ("actions" in run.covers, run.seconds), default=None)
 
     def is_spanned_by(self, seconds: float) -> bool:
         """Whether that much covered time counts as the whole video."""
-        return seconds >= _WHOLE_SHARE * self.duration - TICK
+        return rule.is_whole(seconds, self.duration)
+
+    @cached_property
+    def phases(self) -> list[Phase]:
+        alike = (phase._replace(score=1.0, source="") for phase in self.phase_segments)
+        return [Phase(phase.key, phase.start, phase.end) for phase in joined(alike)]
+
+    @cached_property
+    def phase_sources(self) -> dict[str, list[Segment]]:
+        """What each source says."""
+        said: dict[str, list[Segment]] = {}
+        for phase in joined([*self.phase_segments, *self.overruled_phases]):
+            said.setdefault(phase.source, []).append(phase)
+        return said
+
+    @cached_property
+    def phase_seconds(self) -> dict[str, float]:
+        """How much of its phases each source decides."""
+        sources = dict.fromkeys(phase.source for phase in self.phase_segments)
+        return {name: intervals.total(time_of(p for p in self.phase_segments if p.source == name)) for name in sources}
+
+    @property
+    def hidden_segments(self) -> list[Segment]:
+        return [Segment("out_of_body", "out_of_body", *time, 1.0, "out-of-body") for time in self.out_of_body or []]
 
     def phases_from(self, source: str | None) -> "Video":
         """The video with that source's phases alone."""
-        return self if source is None else replace(self, phases=self.phase_sources.get(source, []), _phase_times={})
+        if (name := picked(source)) is None:
+            return self
+        return replace(self, phase_segments=self.phase_sources.get(name, []), overruled_phases=[])
 
     def phase_time(self, *names: str) -> list[Interval]:
         """The time in the named phases, or in any phase."""
         if names not in self._phase_times:
-            chosen = (phase[1:] for phase in self.phases if not names or phase.name in names)
-            self._phase_times[names] = intervals.union(chosen)
+            self._phase_times[names] = time_of(p for p in self.phase_segments if not names or p.key in names)
         return self._phase_times[names]
+
+
+def picked(source: str | None) -> str | None:
+    """The one source that a caller asks for, if any."""
+    return None if source is None or JOINER in source else source

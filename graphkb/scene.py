@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from graphkb.vocabulary import Kind
+from graphkb.procedures import Kind
 
 Box = tuple[float, float, float, float]  # xyxy, from 0 to 1, in display orientation
 Hidden = Literal["black", "out_of_body"]

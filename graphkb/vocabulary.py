@@ -1,15 +1,10 @@
 """The default names: instruments, anatomy, verbs and phases, with their colours and synonyms."""
 
-import difflib
 import json
-import re
-import unicodedata
-from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from graphkb.errors import InputError
+from graphkb.names import check_known, snake_case, suggestions  # noqa: F401
 
 Kind = Literal["instrument", "anatomy", "thing"]
 
@@ -17,11 +12,6 @@ _DATA: dict[str, dict[str, dict[str, Any]]] = json.loads(Path(__file__).with_suf
 INSTRUMENTS, ANATOMY, VERBS, PHASES = (_DATA[part] for part in ("instruments", "anatomy", "verbs", "phases"))
 OBJECTS = INSTRUMENTS | ANATOMY
 COLOURS: dict[str, str] = {name: entry["colour"] for name, entry in OBJECTS.items() if "colour" in entry}
-
-
-@lru_cache(4096)
-def snake_case(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
 def spellings(name: str, entry: dict[str, Any]) -> list[str]:
@@ -55,16 +45,3 @@ def phase_name(text: str) -> str:
 
 def kind_of(name: str) -> Kind:
     return "instrument" if name in INSTRUMENTS else "anatomy" if name in ANATOMY else "thing"
-
-
-def suggestions(word: str, known: Iterable[str]) -> list[str]:
-    return difflib.get_close_matches(word, list(known), 3, 0.7)
-
-
-def check_known(name: str, known: Iterable[str], what: str) -> str:
-    names = sorted(known)
-    if name in names:
-        return name
-    near = suggestions(name, names)
-    hint = f"Did you mean {' or '.join(near)}?" if near else f"Known: {', '.join(names[:30]) or 'none'}."
-    raise InputError(f"There is no {what} '{name}'. {hint}")

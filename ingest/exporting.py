@@ -10,7 +10,7 @@ from graphkb.errors import InputError
 from graphkb.files import filling, replacing
 from graphkb.ingest.formats import backup, coco, pictures, scenes, ssg_vqa
 from graphkb.ingest.formats.earlier_export import check_replaceable
-from graphkb.records import Run
+from graphkb.records import Event, Run
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store
 
@@ -29,7 +29,7 @@ def export_text(store: Store, format: str, videos: Sequence[str], source: str | 
         if format == "coco":
             return coco.coco_chunks(runs, lambda run: pictures.sized_scenes(store.media, snapshot, run))
         if format == "events":
-            return tables.csv_lines(_EVENT_COLUMNS, _event_rows(snapshot, runs))
+            return tables.csv_lines(_EVENT_COLUMNS, _event_rows(snapshot, runs, source))
         return (json.dumps(scenes.to_record(run, scene)) + "\n" for run in runs for scene in snapshot.scenes(run))
 
     return store.stream(pieces)
@@ -72,8 +72,8 @@ def _with_media(snapshot: Snapshot, runs: Sequence[Run]) -> Sequence[Run]:
     return kept or runs
 
 
-def _event_rows(snapshot: Snapshot, runs: Sequence[Run]) -> Iterator[dict]:
+def _event_rows(snapshot: Snapshot, runs: Sequence[Run], source: str | None) -> Iterator[dict]:
     for run in runs:
-        for event in snapshot.events([run])[0]:
+        for event in snapshot.events([snapshot.timeline(run.video, source)])[0]:
             duration = round(event.end - event.start, 6)
-            yield {"video": run.video, "source": run.source, "duration": duration, **event._asdict()}
+            yield {"video": run.video, "source": event.source, "duration": duration, **Event.of(event)._asdict()}

@@ -22,6 +22,7 @@ from graphkb.scene import Box, SceneGraph
 from graphkb.store.claim import Claim, outcome
 from graphkb.store.purge import purge_unfinished
 from graphkb.store.store import Store
+from graphkb.timeline.sightings import Sightings
 
 Progress = Callable[[str, int, int], None]  # video id, frames done, frames expected
 
@@ -62,7 +63,8 @@ def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> 
     predicted = predict(pictures, predictor, settings.threshold)
     with store.update(claim) as update, closing(pictures), closing(predicted):
         scenes = predicted if settings.stills else predictor.with_neighbours(with_tracks(predicted))
-        update.add_run(run, reported(scenes if window == WHOLE else _in_whole_frame(scenes, window)))
+        scenes = reported(scenes if window == WHOLE else _in_whole_frame(scenes, window))
+        update.add_run(run, scenes, None if settings.stills else Sightings.smoothed)
         if media.stopped_at is not None:
             provenance["stopped_at"] = media.stopped_at
         update.set_media(run.video, media_files.parts_of(media, hashes), media.duration)

@@ -15,7 +15,7 @@ from graphkb.models import checkpoint
 from graphkb.models.predictor import Predictor
 from graphkb.models.relations import files as relation_files
 from graphkb.models.relations.methods import Method
-from graphkb.records import MODEL, Need, Run, Video
+from graphkb.records import MODEL, Run, Video
 
 Files = list[tuple[str, MediaFile]]
 Load = Callable[[Settings], Predictor]
@@ -40,7 +40,7 @@ def plan(index: MediaIndex, order: WorkOrder, stored: Video | None, load: Load) 
         )
 
     asked = order.settings
-    if not stored or not (earlier := stored.run_for(Need(), MODEL)):
+    if not stored or not (earlier := stored.recorded_by(MODEL)):
         return Plan(asked, identified(asked))
     before = _settings_of(earlier, index.get(stored.parts[0].hash) if stored.parts else None)
     files = identified(before)
@@ -57,7 +57,7 @@ def plan(index: MediaIndex, order: WorkOrder, stored: Video | None, load: Load) 
         said["image_rate"] = asked.image_rate
     wanted = replace(before, **said)
     is_complete = "stopped_at" not in earlier.provenance and not intervals.subtract(
-        earlier.out_of_body, stored.out_of_body or []
+        earlier.erased, stored.out_of_body or []
     )
     if is_same and is_complete and not asked.force and wanted == before and _has_models(earlier, asked, load):
         return Plan(before, files, earlier)

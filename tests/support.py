@@ -17,6 +17,7 @@ from graphkb import vocabulary
 from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.scene import SceneGraph, SceneObject
 from graphkb.store.schema import NEW_REVISION
+from graphkb.timeline.sightings import Sightings
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-m", "graphkb"]
@@ -107,7 +108,8 @@ def store_run(kb, video, script, seconds=20, source="labels", covers=ALL_FACTS, 
         for time in times
     )
     with kb.store.update() as update:
-        update.add_run(Run(video, source, list(covers), list(names)), scenes)
+        segments = Sightings.smoothed if source == "model" else None
+        update.add_run(Run(video, source, list(covers), list(names)), scenes, segments)
 
 
 def store_cohort(kb):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from graphkb import intervals, tables, vocabulary
 from graphkb.errors import InputError
-from graphkb.records import file_name, video_key
+from graphkb.records import video_key
 from graphkb.scene import SceneGraph, SceneObject
 from graphkb.times import format_time, parse_time
 
@@ -80,7 +80,6 @@ def test_spellings_of_names_and_ids():
     assert {vocabulary.object_name(text) for text in ("SpecimenBag", "Specimen Bag", "bags")} == {"specimen_bag"}
     assert vocabulary.phase_name("CalotTriangleDissection") == vocabulary.phase_name("carlot-triangle-dissection")
     assert video_key("video07") == video_key("VID7") != video_key("VID70")
-    assert file_name("../a/b") == "%2E.%2Fa%2Fb"
 
 
 def test_csv_text_is_never_a_formula():

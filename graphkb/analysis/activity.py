@@ -1,21 +1,26 @@
 """Something that takes time in an operation: an object being in view, or an action."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
+from graphkb.names import check_known
+from graphkb.procedures import Procedure, default_procedure
+from graphkb.procedures.procedure import Part
 from graphkb.records import Need, Run
-from graphkb.store.snapshot import Catalogue
+from graphkb.store.catalogue import Catalogue
+
+_WHAT = {"objects": "instrument or anatomy", "verbs": "verb", "phases": "phase"}
 
 
 @dataclass(frozen=True)
 class Activity:
-    """A subject alone means its presence. A part that is left out matches anything."""
+    """A subject alone means its presence. A part that is left out matches anything, and any may name a group."""
 
     subject: str | None = None
     verbs: tuple[str, ...] = ()
     target: str | None = None
     acting: bool = False  # any action, when there is no verb or target to say so
+    vocabulary: Procedure = field(default_factory=default_procedure, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.verbs, str):
@@ -23,11 +28,12 @@ class Activity:
 
     def checked(self, catalogue: Catalogue) -> "Activity":
         """With our names for a user's spellings. An unknown name is an error, never an empty result."""
-        verbs = tuple(vocabulary.check_known(vocabulary.verb_name(v), catalogue.verbs, "verb") for v in self.verbs)
-        subject, target = known_object(catalogue, self.subject), known_object(catalogue, self.target)
-        if self.is_action and subject in vocabulary.ANATOMY:
+        verbs = tuple(verb for name in self.verbs for verb in _members(catalogue, "verbs", name))
+        subject, target = (name and _known(catalogue, "objects", name, True) for name in (self.subject, self.target))
+        checked = Activity(subject or None, verbs, target or None, self.acting, catalogue.vocabulary)
+        if self.is_action and set(checked._named(subject)) & catalogue.vocabulary.anatomy.keys():
             raise InputError(f"Only instruments act, so {subject} can be a target but not an action's subject.")
-        return Activity(subject, verbs, target, self.acting)
+        return checked
 
     @property
     def is_action(self) -> bool:
@@ -35,26 +41,31 @@ class Activity:
 
     @property
     def need(self) -> Need:
-        names = [self.subject] if self.subject else []
+        names = self._named(self.subject)
         if self.is_action:
             return Need.of("actions", names=names)
         return Need.of(names=names) if names else Need.of("instruments")
 
     def keys(self, run: Run) -> list[str]:
         """The keys of the run's events that count."""
+        subjects, targets = self._named(self.subject), self._named(self.target)
         if not self.is_action:
-            return [self.subject] if self.subject else run.instruments
+            return list(subjects) or run.instruments
         parts = (key.split(",") for key in run.event_keys if "," in key)
         return [
             f"{subject},{verb},{target}"
             for subject, verb, target in parts
-            if self.subject in (None, subject) and self.target in (None, target) and verb in (self.verbs or (verb,))
+            if (not subjects or subject in subjects) and (not targets or target in targets)
+            if not self.verbs or verb in self.verbs
         ]
+
+    def _named(self, name: str | None) -> tuple[str, ...]:
+        return self.vocabulary.members(name) if name else ()
 
     def __str__(self) -> str:
         if not self.is_action:
             return f"{self.subject or 'any instrument'} in view"
-        verbs = " or ".join(vocabulary.VERBS.get(verb, {}).get("ing", verb) for verb in self.verbs)
+        verbs = " or ".join(self.vocabulary.verb_form(verb, "ing") for verb in self.verbs)
         subject = self.subject or (None if verbs else "any instrument")
         of = "of" if verbs and self.target and not subject else None
         return " ".join(filter(None, [subject, verbs or ("acting on" if self.target else "acting"), of, self.target]))
@@ -66,10 +77,32 @@ def check_score(min_score: float) -> None:
 
 
 def known_object(catalogue: Catalogue, name: str | None) -> str | None:
-    if not name:
-        return None
-    return vocabulary.check_known(vocabulary.object_name(name), catalogue.object_names, "instrument or anatomy")
+    return _known(catalogue, "objects", name) if name else None
+
+
+def known_verb(catalogue: Catalogue, name: str | None) -> str | None:
+    return _known(catalogue, "verbs", name) if name else None
 
 
 def known_phase(catalogue: Catalogue, name: str) -> str:
-    return vocabulary.check_known(vocabulary.phase_name(name), catalogue.phase_names, "phase")
+    return _known(catalogue, "phases", name)
+
+
+def known_phases(catalogue: Catalogue, name: str) -> tuple[str, ...]:
+    """A phase, or those of a group."""
+    return _members(catalogue, "phases", name)
+
+
+def _members(catalogue: Catalogue, part: Part, text: str) -> tuple[str, ...]:
+    name = _known(catalogue, part, text, True)
+    return (name,) if name in getattr(catalogue.vocabulary, part) else catalogue.vocabulary.members(name)
+
+
+def _known(catalogue: Catalogue, part: Part, text: str, or_group: bool = False) -> str:
+    vocabulary = catalogue.vocabulary
+    name, terms = vocabulary.meaning(part, text), getattr(vocabulary, part)
+    if or_group and name not in terms:
+        group = vocabulary.groups.get(vocabulary.meaning("groups", text))
+        if group and group.members[0] in terms:
+            return group.name
+    return check_known(name, terms, _WHAT[part])

@@ -1,28 +1,20 @@
 """Choosing cases, and reading when things happened in each."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphkb import intervals
 from graphkb.analysis.activity import Activity, check_score
 from graphkb.analysis.conditions import Condition
 from graphkb.intervals import Interval
+from graphkb.names import check_known, snake_case
+from graphkb.procedures.loading import known_procedure
 from graphkb.records import MetadataValue, Need, Run, Video
+from graphkb.store.episodes import read_episodes
 from graphkb.store.snapshot import Snapshot
 
-# One row for each case and activity, straight from the index.
-EPISODES = """\
-UNWIND range(0, size($runs) - 1) AS i
-UNWIND range(0, size($keys[i]) - 1) AS activity
-CALL (i, activity) {
-  UNWIND $keys[i][activity] AS key
-  MATCH (e:Event) WHERE e.run = $runs[i] AND e.key = key AND e.start >= 0 AND e.end >= 0 AND e.score >= $score
-  RETURN collect(e.start) AS starts, collect(e.end) AS ends, avg(e.score) AS score
-}
-RETURN i, activity, starts, ends, score"""
-_EPISODES_IN_ONE_ROW = f"CALL () {{ {EPISODES} }} RETURN collect([i, activity, starts, ends, score])"  # quicker to read
+ALL_PROCEDURES = "all"
 
 
 class Moment(NamedTuple):
@@ -44,6 +36,7 @@ class Cohort:
     ids: Sequence[str] | None = None
     conditions: Sequence[Condition] = ()
     source: str | None = None
+    procedure: str | None = None  # a figure over several procedures needs one of them, or "all"
 
     def videos(self, snapshot: Snapshot) -> list[Video]:
         return self.choose(snapshot)[0]
@@ -53,15 +46,22 @@ class Cohort:
         snapshot.check_source(self.source)
         wanted = None if self.ids is None else {snapshot.video(name).id for name in self.ids}
         tests = [condition.test(snapshot.catalogue) for condition in self.conditions]
+        procedure = self._procedure(snapshot)
         videos, excluded = [], []
         for video in snapshot.videos:
-            is_wanted = wanted is None or video.id in wanted
+            is_wanted = (wanted is None or video.id in wanted) and procedure in (None, video.procedure)
             if is_wanted and all(passes(video.metadata[name]) for name, passes in tests if name in video.metadata):
                 if missing := sorted({name for name, _ in tests} - video.metadata.keys()):
                     excluded.append(Exclusion(video.id, f"it has no {' or '.join(missing)}"))
                 else:
                     videos.append(video)
         return videos, excluded
+
+    def _procedure(self, snapshot: Snapshot) -> str | None:
+        if not self.procedure or snake_case(self.procedure) == ALL_PROCEDURES:
+            return None
+        found = known_procedure(self.procedure, snapshot.catalogue.procedures)
+        return found.name if found else check_known(self.procedure, snapshot.catalogue.procedures, "procedure")
 
 
 @dataclass
@@ -98,7 +98,7 @@ def with_phases_for(video: Video, source: str | None) -> Video:
 
 
 def why_no_run(video: Video, need: Need, source: str | None) -> str:
-    runs = [run for run in video.runs if source in (None, run.source)]
+    runs = video.runs_from(source)
     if not runs:
         return f"it has no {source} run" if source else "it has not been processed or labelled"
     return "; ".join(f"its {run.source} run does not record {run.lacks(need)}" for run in runs)
@@ -111,14 +111,13 @@ def read_times(snapshot: Snapshot, cases: Sequence[Case], activities: Sequence[A
 
 
 def read_keys(snapshot: Snapshot, cases: Sequence[Case], min_score: float = 0) -> None:
-    """Fill in every case's times from its keys, in one query. Two graspers for a second are one second."""
+    """Fill in every case's times from its keys, in one query."""
     for case in cases:
         case.times = [[] for _ in case.keys]
     runs, keys = [case.run for case in cases], [case.keys for case in cases]
-    rows = snapshot.query(_EPISODES_IN_ONE_ROW, runs, keys=keys, score=min_score)
-    for i, activity, starts, ends, score in rows[0][0] if rows else ():
+    for i, activity, times, score in read_episodes(snapshot, runs, keys, min_score):
         case = cases[i]
-        case.times[activity] = intervals.union(zip(starts, ends, strict=True))
+        case.times[activity] = times
         if score is not None:
             case.score = score if case.score is None else min(score, case.score)
 
@@ -133,6 +132,14 @@ def find_cases(
     cases, excluded = choose_runs(snapshot, cohort, need)
     read_times(snapshot, cases, activities, min_score)
     return cases, excluded
+
+
+def seconds_by_source(shares: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    seconds: dict[str, float] = {}
+    for each in shares:
+        for source, share in each.items():
+            seconds[source] = round(seconds.get(source, 0.0) + share, 6)
+    return seconds
 
 
 def count_sources(sources: Iterable[str]) -> dict[str, int]:

@@ -11,7 +11,7 @@ from dateutil import parser
 from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.records import MetadataValue
-from graphkb.store.snapshot import Catalogue
+from graphkb.store.catalogue import Catalogue
 
 _YES_OR_NO = {"yes": True, "y": True, "true": True, "1": True, "no": False, "n": False, "false": False, "0": False}
 _STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?")

@@ -1,14 +1,23 @@
 """Which cases a cohort figure counts. Anything less than a whole operation would count unseen time as absence."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from graphkb.analysis.cohort import Case, Cohort, Exclusion
+from graphkb.errors import InputError
 from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
 SHORTEST_OPERATION = 300.0
+
+
+class MixedProcedures(InputError):
+    def __init__(self, cases: Mapping[str, int]) -> None:
+        listed = " and ".join(f"{count} {name}" for name, count in cases.items())
+        super().__init__(f"This would mix {listed} cases. Choose one procedure, or 'all' to pool them.")
+        self.procedures = list(cases)
 
 
 class Count(NamedTuple):
@@ -25,15 +34,16 @@ def count_whole(
 ) -> Count:
     """covered: each video, with the seconds spanned by each thing that the figure reads.
 
-    A partly covered case is left out. So is a clip, if the store holds an operation and the cohort does not name it.
+    A partly covered case is left out. So is a clip, if the store holds an operation of its procedure and the
+    cohort does not name it.
     """
-    has_operations = any(video.duration >= SHORTEST_OPERATION for video in snapshot.videos)
+    with_operations = {video.procedure for video in snapshot.videos if video.duration >= SHORTEST_OPERATION}
     count = Count([], {})
     for video, seconds in covered:
         length = format_time(video.duration)
         if short := next((name for name in seconds if not video.is_spanned_by(seconds[name])), None):
             reason = f"only {format_time(seconds[short])} of its {length} is covered by {short}"
-        elif has_operations and video.duration < SHORTEST_OPERATION:
+        elif video.procedure in with_operations and video.duration < SHORTEST_OPERATION:
             reason = f"it is a clip of {length}, and an operation lasts at least {format_time(SHORTEST_OPERATION)}"
         else:
             continue
@@ -41,6 +51,10 @@ def count_whole(
             count.partial[video.id] = reason
         else:
             count.excluded.append(Exclusion(video.id, reason))
+    left_out = {exclusion.video for exclusion in count.excluded}
+    procedures = Counter(video.procedure for video, _ in covered if video.id not in left_out)
+    if len(procedures) > 1 and not cohort.procedure:
+        raise MixedProcedures(procedures)
     return count
 
 

@@ -4,26 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
-from typing import Any
 
-from graphkb import intervals, vocabulary
+from graphkb import intervals
 from graphkb.analysis.activity import Activity, check_score, known_object, known_phase
 from graphkb.analysis.cohort import Case, Cohort, Exclusion, Moment, choose_runs, read_times
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
-from graphkb.records import Need, natural_order, video_key
-from graphkb.scene import PLACINGS, SPATIAL
+from graphkb.names import check_known
+from graphkb.records import Need, Run, natural_order, video_key
+from graphkb.scene import PLACINGS
+from graphkb.store.catalogue import Catalogue
 from graphkb.store.connection import in_parts
-from graphkb.store.snapshot import Catalogue, Snapshot
+from graphkb.store.patterns import Part, matching_frames
+from graphkb.store.snapshot import Snapshot
+from graphkb.timeline.rule import deciders
 
 MOST_FACTS = 6
 _FIRST_CHUNK = 2  # videos; each further chunk is twice the last, so a page reads little more than it needs
-_FRAMES = """\
-UNWIND range(0, size($runs) - 1) AS i
-UNWIND $windows[i] AS window
-MATCH (f:Frame) WHERE f.run = $runs[i] AND f.time >= window[0] AND f.time < window[1]
-  AND {pattern}
-RETURN i, collect(f.time), collect(f.duration)"""
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,9 @@ class Fact:
         return bool(self.acting or self.predicate or self.object or self.object_tag)
 
     def checked(self, catalogue: Catalogue) -> "Fact":
-        predicate = self.predicate and vocabulary.verb_name(self.predicate)
+        predicate = self.predicate and catalogue.vocabulary.meaning("verbs", self.predicate)
         if predicate:
-            vocabulary.check_known(predicate, {*catalogue.verbs, *PLACINGS}, "predicate")
+            check_known(predicate, {*catalogue.verbs, *PLACINGS}, "predicate")
         subject, other = known_object(catalogue, self.subject), known_object(catalogue, self.object)
         return replace(self, subject=subject, predicate=predicate, object=other)
 
@@ -83,12 +80,17 @@ class Search:
         facts = [fact.checked(snapshot.catalogue) for fact in facts]
         activities = (activity.checked(snapshot.catalogue) for fact in facts for activity in fact.activities())
         self._activities = list(dict.fromkeys(activities))
-        self.statement, self.parameters = _frame_statement(facts)
+        self._in_frames = [
+            Part(fact.subject, fact.subject_tag, fact.is_relation, fact.predicate, fact.object, fact.object_tag)
+            for fact in facts
+            if fact.is_spatial or fact.subject_tag or fact.object_tag
+        ]
         need = reduce(Need.__or__, (activity.need for activity in self._activities), Need())
         if any(fact.is_spatial for fact in facts):
             need |= Need.of("boxes")
-        if _tells_instruments_apart(facts):
+        if _tells_instruments_apart(facts, snapshot.catalogue):
             need |= Need.of("counts")
+        self._need = need = replace(need, in_one_frame=bool(self._in_frames))
         cases, self.excluded = choose_runs(snapshot, cohort or Cohort(), need)
         self.cases = [case for case in cases if case.video.phases or not phase]
         self.excluded += [
@@ -102,7 +104,7 @@ class Search:
         size = _FIRST_CHUNK
         while chunk := cases[:size]:
             cases, size = cases[size:], 2 * size
-            matches = in_parts(self._matches, chunk) if self.statement else self._matches(chunk)
+            matches = in_parts(self._matches, chunk) if self._in_frames else self._matches(chunk)
             for case, times in zip(chunk, matches, strict=True):
                 place = natural_order(video_key(case.video.id))
                 # Bridging a gap must not lead out of the phase.
@@ -116,52 +118,29 @@ class Search:
     def _matches(self, cases: Sequence[Case]) -> list[list[Interval]]:
         read_times(self._snapshot, cases, self._activities, self._min_score)
         windows = [self._in_phase(case, reduce(intervals.intersect, case.times, case.run.spans)) for case in cases]
-        if not self.statement:
+        if not self._in_frames:
             return windows
+        # A frame's objects all come from one source, so each stretch is searched in the first that can tell.
+        places = [
+            (i, run, intervals.intersect(window, decided))
+            for i, (case, window) in enumerate(zip(cases, windows, strict=True))
+            for run, decided in deciders(case.run.layers or [case.run], self._need)
+        ]
+        reaching = [(run, _with_lead(run, times) if cases[i].run.layers else times) for i, run, times in places]
         found: list[list[Interval]] = [[] for _ in cases]
-        runs = [case.run for case in cases]
-        rows = self._snapshot.query(self.statement, runs, windows=windows, score=self._min_score, **self.parameters)
-        for i, times, durations in rows:
-            found[i] = [(time, round(time + duration, 6)) for time, duration in zip(times, durations, strict=True)]
+        matches = matching_frames(self._snapshot, self._in_frames, reaching, self._min_score)
+        for (i, _, window), frames in zip(places, matches, strict=True):
+            found[i] += intervals.intersect(intervals.union(frames), window)
         return found
 
 
-def _tells_instruments_apart(facts: list[Fact]) -> bool:
+def _with_lead(run: Run, windows: list[Interval]) -> list[Interval]:
+    """Where sources meet, a window can start in the middle of a frame."""
+    lead = 2 * run.seconds / run.frames
+    return intervals.union((start - lead, end) for start, end in windows)
+
+
+def _tells_instruments_apart(facts: list[Fact], catalogue: Catalogue) -> bool:
     """Whether it matters which grasper is which. Labels that cannot count do not say."""
-    tagged = [fact.subject for fact in facts if fact.subject_tag and fact.subject not in vocabulary.ANATOMY]
+    tagged = [fact.subject for fact in facts if fact.subject_tag and fact.subject not in catalogue.vocabulary.anatomy]
     return any(a == b or None in (a, b) for a, b in combinations(tagged, 2))
-
-
-def _frame_statement(facts: list[Fact]) -> tuple[str | None, dict[str, Any]]:
-    """Cypher for the facts that need frames. Names and verbs are parameters, never part of the text."""
-    parameters: dict[str, Any] = {}
-    tags: dict[str, str] = {}
-    separate: list[str] = []
-    joined: list[str] = []
-    for i, fact in enumerate(facts):
-        is_tagged = fact.subject_tag or fact.object_tag
-        if not (fact.is_spatial or is_tagged):
-            continue
-        conditions, ends = [], []
-        named = [(fact.subject, fact.subject_tag), (fact.object, fact.object_tag)]
-        for end, (name, tag) in zip("ab", named if fact.is_relation else named[:1], strict=False):
-            ends.append(tags.setdefault(tag, f"{end}{i}") if tag else f"{end}{i}")
-            conditions.append(f"{ends[-1]}.score >= $score")
-            if name:
-                parameters[f"{end}{i}"] = name
-                conditions.insert(0, f"{ends[-1]}.name = ${end}{i}")
-        path = f"(f)-[:SHOWS]->({ends[0]})"
-        if fact.predicate in PLACINGS:
-            stored, forward, backward = PLACINGS[fact.predicate]
-            path += f"{'' if forward else '<'}-[:{stored.upper()}]-{'' if backward else '>'}({ends[1]})"
-        elif fact.is_relation:
-            path += f"-[r{i}]->({ends[1]})"
-            parameters[f"p{i}"] = [name.upper() for name in ([fact.predicate] if fact.predicate else SPATIAL)]
-            conditions += [f"{'' if fact.predicate else 'NOT '}type(r{i}) IN $p{i}", f"r{i}.score >= $score"]
-        (joined if is_tagged else separate).append(f"MATCH {path} WHERE {' AND '.join(conditions)}")
-    if joined:
-        variables = list(tags.values())
-        distinct = [f" AND {a} <> {b}" for i, a in enumerate(variables) for b in variables[:i]]
-        separate.append(" ".join(joined) + "".join(distinct))
-    pattern = "\n  AND ".join(f"EXISTS {{ {clauses} }}" for clauses in separate)
-    return (_FRAMES.format(pattern=pattern) if separate else None), parameters

@@ -7,8 +7,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from graphkb import intervals
-from graphkb.analysis.activity import Activity, check_score, known_phase
-from graphkb.analysis.cohort import Case, Cohort, Exclusion, count_sources, find_cases, folded
+from graphkb.analysis.activity import Activity, check_score, known_phases
+from graphkb.analysis.cohort import Case, Cohort, Exclusion, count_sources, find_cases, folded, seconds_by_source
 from graphkb.analysis.conditions import known_field
 from graphkb.analysis.counting import count_whole
 from graphkb.errors import InputError
@@ -17,6 +17,7 @@ from graphkb.records import MetadataValue, Video
 from graphkb.store.snapshot import Snapshot
 
 PHASES_SOURCE = "phases"
+_UNOBSERVED = "that phase was not observed"
 
 
 class Measure(Enum):
@@ -71,6 +72,7 @@ class Statistics:
     groups: list[Group]
     excluded: list[Exclusion]
     cases: list[Case]  # none when phases were measured
+    source_seconds: dict[str, float]  # how much of the counted cases' time each source decided
 
     def rows(self) -> list[dict]:
         """One row for each case and group."""
@@ -82,6 +84,7 @@ class _Observation(NamedTuple):
     source: str
     times: list[Interval]
     observed: list[Interval]
+    source_seconds: dict[str, float]
 
     def covered(self, in_phases: bool) -> dict[str, float]:
         phases = {PHASES_SOURCE: intervals.total(self.video.phase_time())} if in_phases else {}
@@ -109,23 +112,31 @@ def cohort_statistics(
     if activity is None and not (phases or by_phase):
         raise InputError("Name an activity or a phase to measure, or group by phase.")
     cohort, field = cohort or Cohort(), by_field and known_field(snapshot.catalogue, by_field)
-    phases = [known_phase(snapshot.catalogue, name) for name in phases]
+    phases = [phase for name in phases for phase in known_phases(snapshot.catalogue, name)]
     if activity:
         cases, excluded = find_cases(snapshot, cohort, [activity.checked(snapshot.catalogue)], min_score)
-        seen = [_Observation(case.video, case.run.source, case.times[0], case.run.spans) for case in cases]
+        seen = [
+            _Observation(case.video, case.run.source, case.times[0], case.run.spans, case.run.source_seconds)
+            for case in cases
+        ]
     else:
         (chosen, excluded), cases = cohort.choose(snapshot), []
         videos = (video.phases_from(cohort.source) for video in chosen)
-        seen = [_Observation(v, cohort.source or PHASES_SOURCE, v.phase_time(), v.phase_time()) for v in videos]
+        seen = [
+            _Observation(v, cohort.source or PHASES_SOURCE, v.phase_time(), v.phase_time(), v.phase_seconds)
+            for v in videos
+        ]
     if in_phases := bool(phases or by_phase):
         reason = f"it has no phases from {cohort.source}" if cohort.source and not activity else "it has no phases"
         excluded += [Exclusion(item.video.id, reason) for item in seen if not item.video.phases]
         seen = [item for item in seen if item.video.phases]
+        excluded += [Exclusion(item.video.id, _UNOBSERVED) for item in seen if not item.video.phase_time(*phases)]
+        seen = [item for item in seen if item.video.phase_time(*phases)]
     count = count_whole(snapshot, cohort, [(item.video, item.covered(in_phases)) for item in seen], include_partial)
     excluded += count.excluded
     left_out = {exclusion.video for exclusion in excluded}
     groups: dict[MetadataValue | None, tuple[MetadataValue | None, list[CaseValue]]] = {}
-    for video, source, times, observed in (item for item in seen if item.video.id not in left_out):
+    for video, source, times, observed, _ in (item for item in seen if item.video.id not in left_out):
         if field and field not in video.metadata:
             excluded.append(Exclusion(video.id, f"it has no {field}"))
             continue
@@ -140,11 +151,13 @@ def cohort_statistics(
                 groups.setdefault(None if key is None else folded(key), (key, []))[1].append(value)
                 counted = True
         if not counted:
-            excluded.append(Exclusion(video.id, "that phase was not observed"))
+            excluded.append(Exclusion(video.id, _UNOBSERVED))
     ordered = list(groups.values()) if by_phase or field else [groups.get(None, (None, []))]
     if field:
         ordered.sort(key=lambda group: (isinstance(group[0], str), folded(group[0] or 0)))
-    return Statistics([Group(*group) for group in ordered], excluded, count.kept(cases))
+    left_out = {exclusion.video for exclusion in excluded}
+    seconds = seconds_by_source(item.source_seconds for item in seen if item.video.id not in left_out)
+    return Statistics([Group(*group) for group in ordered], excluded, count.kept(cases), seconds)
 
 
 def _windows(video: Video, phases: Sequence[str], by_phase: bool) -> Iterator[tuple[str | None, list[Interval] | None]]:

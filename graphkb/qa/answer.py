@@ -20,6 +20,9 @@ class Evidence:
     cypher: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
 
+    def cite(self, statement: tuple[str, dict[str, Any]]) -> None:
+        self.cypher, self.parameters = statement
+
 
 @dataclass
 class Answer:
@@ -37,6 +40,7 @@ class Answer:
     run: str | None = None
     source: str | None = None
     sources: dict[str, int] = field(default_factory=dict)  # a cohort's cases, counted by source
+    source_seconds: dict[str, float] = field(default_factory=dict)  # how much of the time each source decided
     excluded: list[dict[str, str]] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)

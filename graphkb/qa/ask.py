@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from graphkb import vocabulary
 from graphkb.analysis.cohort import with_phases_for
+from graphkb.analysis.counting import MixedProcedures
 from graphkb.errors import InputError
 from graphkb.qa import cohort_programs, free_form, matching, operation_programs, pointing, ssg_questions
 from graphkb.qa.answer import Answer, NoAnswer
@@ -18,7 +19,7 @@ from graphkb.qa.named_video import take_video
 from graphkb.qa.parsing import check_length, parse
 from graphkb.qa.reading import complete, understood
 from graphkb.qa.templates import Template, template_named
-from graphkb.records import Video
+from graphkb.records import Video, picked
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 
@@ -47,6 +48,7 @@ def ask(
     check_length(question)
     engine = vocabulary.check_known(engine.lower(), ENGINES, "engine")
     snapshot.check_source(source)
+    source = picked(source)
     if vocabulary.check_known(wording, WORDINGS, "wording") == "ssg-vqa":
         question = ssg_questions.in_our_words(question)
     question, named = take_video(snapshot, question)
@@ -96,6 +98,7 @@ def run_template(
     if not isinstance(slots, Mapping):
         raise InputError("Slots are an object of names and texts.")
     snapshot.check_source(source)
+    source = picked(source)
     place = _Place(video, None, None if time is None else parse_time(time), source)
     return _run(snapshot, template, template.fill(slots, lexicon_of(snapshot)), place)
 
@@ -122,6 +125,8 @@ def _run(snapshot: Snapshot, template: Template, slots: dict[str, Any], place: _
             program(Context(snapshot, answer, video, place.source), *fixed, **arguments)
     except NoAnswer as refusal:
         return answer.refuse(refusal.status, refusal.reason)
+    except MixedProcedures as mixed:
+        return answer.refuse("ambiguous", str(mixed))
     if template.caveat:
         answer.caveats.insert(0, template.caveat)
     return answer

@@ -17,6 +17,7 @@ from graphkb.qa.context import Context, as_duration, as_span
 from graphkb.qa.lexicon import lexicon_with
 from graphkb.qa.slots import Quantity, Words
 from graphkb.records import MODEL, MetadataValue, Need
+from graphkb.store import episodes
 
 _PATIENT_FIELDS = ("patient", "patient_id")
 _DISAGREEMENTS = 10
@@ -120,9 +121,7 @@ def rare_triplets(context: Context, count: int) -> None:
     cases = context.whole(*choose_runs(context.snapshot, context.cohort, Need.of("actions")))
     videos = Counter(key for case in cases for key in Activity(acting=True).keys(case.run))
     rare = sorted((number, key) for key, number in videos.items() if number < count)
-    evidence = context.answer.evidence
-    evidence.cypher = "MATCH (r:Run) WHERE r.id IN $runs UNWIND r.event_keys AS key RETURN key, count(*) AS videos"
-    evidence.parameters = {"runs": [case.run.id for case in cases]}
+    context.answer.evidence.cite(episodes.of_event_keys([case.run for case in cases]))
     context.answer.rows = [{"triplet": key, "videos": number} for number, key in rare]
     context.reply([key for _, key in rare], "; ".join(f"{key.replace(',', ' ')} ({n})" for n, key in rare))
 
@@ -153,8 +152,7 @@ def unfinished(context: Context, *statuses: str) -> None:
         found = [item for item in found if item.video == context.video.id]
     answer = context.answer
     answer.source, answer.confidence, answer.rows = "jobs", 1.0, [item._asdict() for item in found]
-    answer.evidence.cypher = "MATCH (j:Job) WHERE j.status IN $statuses RETURN j.video, j.status, j.error, j.stopped_at"
-    answer.evidence.parameters = {"statuses": list(statuses)}
+    answer.evidence.cite(episodes.of_jobs(statuses))
     text = "; ".join(f"{item.video} ({item.status}{': ' * bool(item.detail)}{item.detail})" for item in found)
     context.reply([item.video for item in found], text)
 
@@ -178,7 +176,7 @@ def _measure(
     measured = [case for group in result.groups for case in group.cases]
     context.mark_partial({case.video: case.partial for case in measured}.items())
     _show(context, measured)
-    context.answer.rows = result.rows()
+    context.answer.rows, context.answer.source_seconds = result.rows(), result.source_seconds
     return result
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import EPISODES, Case, Cohort, Exclusion, Moment, count_sources, find_cases
+from graphkb.analysis.cohort import Case, Cohort, Exclusion, Moment, count_sources, find_cases, seconds_by_source
 from graphkb.analysis.counting import count_cases
 from graphkb.qa.answer import NO_EVIDENCE, Answer, NoAnswer, in_words
 from graphkb.records import Video
+from graphkb.store import episodes
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
@@ -34,7 +35,7 @@ class Context:
 
     def only(self, cases: Sequence[Case], excluded: Sequence[Exclusion]) -> Case:
         if not cases:
-            processed = self.video and any(self.source in (None, run.source) for run in self.video.runs)
+            processed = self.video and self.video.runs_from(self.source)
             raise NoAnswer("cannot_answer" if processed else "not_processed", "{}: {}.".format(*excluded[0]))
         video, run = cases[0].video, cases[0].run
         self.answer.run, self.answer.source = run.id, run.source
@@ -75,10 +76,9 @@ class Context:
     def record(self, cases: Sequence[Case]) -> None:
         scores = [(case.score or NO_EVIDENCE) if case.run.is_model else 1.0 for case in cases] or [1.0]
         self.answer.confidence = round(sum(scores) / len(scores), 4)
+        self.answer.source_seconds = seconds_by_source(case.run.source_seconds for case in cases)
         if any(case.keys for case in cases):
-            self.answer.evidence.cypher = EPISODES
-            runs, keys = [case.run.id for case in cases], [case.keys for case in cases]
-            self.answer.evidence.parameters = {"runs": runs, "keys": keys, "score": 0}
+            self.answer.evidence.cite(episodes.of_episodes([c.run for c in cases], [c.keys for c in cases]))
 
     def show(self, moments: Iterable[Moment]) -> None:
         evidence = self.answer.evidence

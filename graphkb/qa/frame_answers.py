@@ -98,7 +98,7 @@ def _certainty(snapshot: Snapshot, answer: Answer, name: str, video: Video, time
 
 
 def _no_run(video: Video, time: float, need: Need, source: str | None) -> NoAnswer:
-    there = [run for run in video.runs if source in (None, run.source) and run.spans_time(time)]
+    there = [run for run in video.runs_from(source) if run.spans_time(time)]
     if not there:
         by = f" by {source}" if source else ""
         return NoAnswer("not_processed", f"{video.id} was not processed or labelled{by} at {format_time(time)}.")

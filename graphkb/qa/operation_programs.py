@@ -12,6 +12,7 @@ from graphkb.qa.answer import NOT_ABSENT, NoAnswer, in_words
 from graphkb.qa.context import Context, as_duration, as_span
 from graphkb.qa.slots import verbs_of
 from graphkb.records import Need
+from graphkb.store.episodes import of_out_of_body, of_phases
 from graphkb.times import format_time
 
 _CLIPPED_STRUCTURES = {"cystic_duct", "cystic_artery"}
@@ -114,8 +115,7 @@ def out_of_body(context: Context, as_total: bool = False) -> None:
             f"{video.id} has no out-of-body intervals. They come from `graphkb import out-of-body` only.",
         )
     answer.source, answer.confidence = "out-of-body", 1.0
-    answer.evidence.cypher = "MATCH (v:Video {id: $video}) RETURN v.out_of_body"
-    answer.evidence.parameters = {"video": video.id}
+    answer.evidence.cite(of_out_of_body(video.id))
     context.show(Moment(video.id, answer.source, *time) for time in times)
     if as_total:
         return context.reply(intervals.total(times), as_duration(intervals.total(times)))
@@ -312,8 +312,7 @@ def _shown_phase(context: Context, phase: str | None) -> list[Interval]:
     assert video
     own = context.source if context.source in video.phase_sources else None
     context.answer.source, context.answer.confidence = own or PHASES_SOURCE, 1.0
-    link = "[:HAS_PHASE|HAS_SPARE_PHASE]->(p {source: $source})" if own else "[:HAS_PHASE]->(p)"
-    evidence.cypher = f"MATCH (:Video {{id: $video}})-{link} WHERE p.name = coalesce($phase, p.name) RETURN p"
-    evidence.parameters = {"video": video.id, "phase": phase} | ({"source": own} if own else {})
+    context.answer.source_seconds = video.phase_seconds
+    evidence.cite(of_phases(video.id, phase, own))
     context.show(Moment(video.id, own or PHASES_SOURCE, *time) for time in times)
     return times

@@ -1,41 +1,121 @@
 """Videos with their runs, phases and metadata, to and from their nodes."""
 
 import json
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from graphkb.intervals import Interval
-from graphkb.records import Part, Phase, Run, Video, natural_order
+from graphkb.procedures import Procedure, default_procedure
+from graphkb.records import JOINER, MODEL, Part, Run, Video, natural_order
 from graphkb.store.schema import METADATA_PREFIX
+from graphkb.timeline.segments import Segment, in_order
 
-_VIDEO = """
+VIDEOS = f"""
+MATCH (v:Video) WHERE v.key IN $keys
 RETURN v.key, properties(v),
-  [(v)-[:HAS_RUN]->(r) | properties(r)],
-  [(v)-[link:HAS_PHASE|HAS_SPARE_PHASE]->(p) | [p.start, p.name, p.end, p.source, type(link)]],
+  [(v)-[link:HAS_RUN|KEEPS]->(r) | [type(link), properties(r)]],
+  head([(v)-[:CURRENT]->(r) | CASE WHEN r.source CONTAINS '{JOINER}' THEN properties(r) ELSE r.id END]),
+  [(v)-[link:HAS_PHASE|HAS_SPARE_PHASE]->(p) | [type(link), p.name, p.start, p.end, coalesce(p.score, 1.0), p.source]],
   [(v)-[:HAS_PART]->(p) | [p.order, p.offset, p.hash]]
 """
-VIDEOS = "MATCH (v:Video) WHERE v.key IN $keys" + _VIDEO
+PROCEDURES = "MATCH (p:Procedure) RETURN p.definition"
 
 
-def video_from(properties: dict[str, Any], runs: list[dict], phases: list[list], parts: list[list]) -> Video:
+class Catalogue:
+    """The videos at one revision of the store, shared by every request until the next."""
+
+    def __init__(self, videos: dict[str, Video], procedures: Iterable[Procedure] = ()) -> None:
+        self.by_key = dict(sorted(videos.items(), key=lambda item: natural_order(item[0])))
+        self.videos = list(self.by_key.values())
+        self.runs = [run for video in self.videos for run in video.runs]
+        self.procedures = {each.name: each for each in (default_procedure(), *procedures)}
+        self._vocabularies: dict[tuple[str, ...], Procedure] = {}
+
+    @cached_property
+    def sources(self) -> set[str]:
+        return {MODEL, *(run.source for run in self.runs), *(name for v in self.videos for name in v.phase_sources)}
+
+    @cached_property
+    def event_keys(self) -> set[str]:
+        return {key for run in self.runs for key in run.event_keys}
+
+    @cached_property
+    def vocabulary(self) -> Procedure:
+        """Every name that can be asked about in this store."""
+        return self.vocabulary_of(self.videos)
+
+    def vocabulary_of(self, videos: list[Video]) -> Procedure:
+        """The terms of the videos' procedures, and any further names that their labels or models brought."""
+        key = tuple(video.id for video in videos)
+        if key not in self._vocabularies:
+            used = {video.procedure for video in videos}
+            first, *others = [each for each in self.procedures.values() if each.name in used] or [default_procedure()]
+            self._vocabularies[key] = first.joined(others).with_names(**_names_in(videos))
+        return self._vocabularies[key]
+
+    @property
+    def object_names(self) -> set[str]:
+        return set(self.vocabulary.objects)
+
+    @property
+    def verbs(self) -> set[str]:
+        return set(self.vocabulary.verbs)
+
+    @property
+    def phase_names(self) -> set[str]:
+        return set(self.vocabulary.phases)
+
+    @cached_property
+    def metadata_fields(self) -> set[str]:
+        return {name for video in self.videos for name in video.metadata}
+
+
+def _names_in(videos: list[Video]) -> dict[str, set[str]]:
+    runs = [run for video in videos for run in video.recorded]
+    keys = [key.split(",") for key in {key for run in runs for key in run.event_keys}]
+    instruments = {name for run in runs for name in run.instruments}
+    objects = {name for key in keys for name in key[::2]} | {name for run in runs for name in run.names}
+    return {
+        "instruments": instruments,
+        "anatomy": objects - instruments,
+        "verbs": {key[1] for key in keys if len(key) > 1},
+        "phases": {phase.key for video in videos for phase in [*video.phase_segments, *video.overruled_phases]},
+    }
+
+
+def procedure_from(definition: str) -> Procedure:
+    return Procedure.from_record(json.loads(definition))
+
+
+def video_from(
+    properties: dict[str, Any], links: list[list], current: dict | str | None, phases: list[list], parts: list[list]
+) -> Video:
+    def phases_by(wanted: str) -> list[Segment]:
+        return in_order(Segment("phase", *phase) for link, *phase in phases if link == wanted)
+
     metadata = sorted(item for item in properties.items() if item[0].startswith(METADATA_PREFIX))
-    return Video(
+    runs = sorted(((link, _run_from(properties["id"], node)) for link, node in links), key=lambda pair: pair[1].source)
+    video = Video(
         id=properties["id"],
         duration=properties.get("duration", 0.0),
         media_duration=properties.get("media_duration"),
         out_of_body=paired(properties["out_of_body"]) if "out_of_body" in properties else None,
+        procedure=properties.get("procedure") or default_procedure().name,
         metadata={name.removeprefix(METADATA_PREFIX): value for name, value in metadata},
-        runs=sorted((_run_from(properties["id"], run) for run in runs), key=lambda run: run.source),
-        phases=[Phase(name, start, end) for start, name, end, _, link in sorted(phases) if link == "HAS_PHASE"],
-        phase_sources={
-            source: [Phase(name, start, end) for start, name, end, own, _ in sorted(phases) if own == source]
-            for source in sorted({phase[3] for phase in phases})
-        },
+        runs=[run for link, run in runs if link == "HAS_RUN"],
+        recorded=[run for _, run in runs if not run.made_from],
+        phase_segments=phases_by("HAS_PHASE"),
+        overruled_phases=phases_by("HAS_SPARE_PHASE"),
         parts=sorted(Part(*part) for part in parts),
     )
-
-
-def in_order(videos: dict[str, Video]) -> dict[str, Video]:
-    return dict(sorted(videos.items(), key=lambda item: natural_order(item[0])))
+    if isinstance(current, dict):
+        video.current = _run_from(video.id, current)
+        by_source = {run.source: run for run in video.runs}
+        video.current.layers = [by_source[name] for name in video.current.source.split(JOINER) if name in by_source]
+    else:
+        video.current = next((run for run in video.runs if run.id == current), None)
+    return video
 
 
 def run_properties(run: Run) -> dict[str, Any]:
@@ -49,10 +129,11 @@ def run_properties(run: Run) -> dict[str, Any]:
         "created": run.created,
         "frames": run.frames,
         "spans": flat(run.spans),
-        "out_of_body": flat(run.out_of_body),
+        "erased": flat(run.erased) or None,
         "seconds": run.seconds,
         "event_keys": run.event_keys,
         "instruments": run.instruments,
+        "made_from": run.made_from,
     }
 
 
@@ -70,6 +151,7 @@ def _run_from(video: str, node: dict[str, Any]) -> Run:
         video=video,
         provenance=json.loads(node["provenance"]),
         spans=paired(node["spans"]),
-        out_of_body=paired(node.get("out_of_body", [])),
+        erased=paired(node.get("erased", [])),
+        made_from=node.get("made_from"),
         **{name: node[name] for name in plain},
     )

@@ -32,7 +32,7 @@ WITH j, CASE WHEN $dead[j.id] IS NULL THEN properties(j) ELSE j {.*, status: 'fa
 WHERE $statuses IS NULL OR job.status IN $statuses
 RETURN job ORDER BY j.number DESC LIMIT $limit
 """
-_STORED_RUN = f"(:Video {{key: $key}})-[:HAS_RUN]->(r:Run {{source: '{MODEL}'}})"
+_STORED_RUN = f"(:Video {{key: $key}})-[:HAS_RUN|KEEPS]->(r:Run {{source: '{MODEL}'}} WHERE r.made_from IS NULL)"
 # A job may replace only `known_run`: the run that was stored when it was `asked` for, or else its own.
 _QUEUE = f"""{TAKE_TURNS}
 MERGE (j:Job {{id: $id}}) WITH s, j WHERE j.status IS NULL OR j.status <> 'running'

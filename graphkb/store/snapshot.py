@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-from graphkb import vocabulary
 from graphkb.errors import NotFoundError
-from graphkb.records import MODEL, Event, Need, Run, Track, Video, video_key
+from graphkb.intervals import Interval
+from graphkb.names import check_known, suggestions
+from graphkb.records import JOINER, Run, Video, picked, video_key
 from graphkb.scene import Hidden, Relation, SceneGraph, SceneObject
+from graphkb.store.catalogue import Catalogue, paired
 from graphkb.store.connection import Connection, in_parts
 from graphkb.store.jobs import JobQueue
 from graphkb.store.schema import LABELS
+from graphkb.timeline.segments import Need, Segment, Track, in_order, kind_of_key
 from graphkb.times import TICK, format_time
 
 _KINDS: dict[str, Any] = {label: kind for kind, label in LABELS.items()}
@@ -46,7 +49,7 @@ RETURN COLLECT {
     AND ($subject IS NULL OR e.subject = $subject) AND ($verb IS NULL OR e.verb = $verb)
     AND ($target IS NULL OR e.target = $target) AND ($actions IS NULL OR (e.verb IS NOT NULL) = $actions)
   WITH e ORDER BY e.start, e.key SKIP $skip LIMIT $limit
-  RETURN [e.subject, e.verb, e.target, e.start, e.end, e.score]
+  RETURN [e.key, e.start, e.end, e.score, e.source]
 }, run
 """
 _TRACKS = """
@@ -58,41 +61,10 @@ RETURN COLLECT {
 }, run
 """
 _EVERYTHING = 2**31 - 1
+_NO_FILTER: dict[str, Any] = {"start": 0.0, "end": math.inf, "score": 0.0, "skip": 0, "limit": _EVERYTHING}
+_NO_FILTER |= dict.fromkeys(("subject", "verb", "target", "actions"))
+_HIDDEN_CONTENT = "MATCH (m:Media) RETURN m.hash, m.out_of_body"
 _STREAM_PAGE = 500
-
-
-class Catalogue:
-    """The videos at one revision of the store, shared by every request until the next."""
-
-    def __init__(self, videos: dict[str, Video]) -> None:
-        self.by_key = videos
-        self.videos = list(videos.values())
-        self.runs = [run for video in self.videos for run in video.runs]
-
-    @cached_property
-    def sources(self) -> set[str]:
-        return {MODEL, *(run.source for run in self.runs), *(name for v in self.videos for name in v.phase_sources)}
-
-    @cached_property
-    def event_keys(self) -> set[str]:
-        return {key for run in self.runs for key in run.event_keys}
-
-    @cached_property
-    def object_names(self) -> set[str]:
-        stored = {name for key in self.event_keys for name in key.split(",")[::2]}
-        return {*vocabulary.OBJECTS, *stored, *(name for run in self.runs for name in run.names)}
-
-    @cached_property
-    def verbs(self) -> set[str]:
-        return {*vocabulary.VERBS, *(key.split(",")[1] for key in self.event_keys if "," in key)}
-
-    @cached_property
-    def phase_names(self) -> set[str]:
-        return {*vocabulary.PHASES, *(phase.name for video in self.videos for phase in video.phases)}
-
-    @cached_property
-    def metadata_fields(self) -> set[str]:
-        return {name for video in self.videos for name in video.metadata}
 
 
 class Snapshot:
@@ -109,14 +81,19 @@ class Snapshot:
     def video(self, video_id: str) -> Video:
         if found := self.find_video(video_id):
             return found
-        near = vocabulary.suggestions(video_id, (video.id for video in self.videos))
+        near = suggestions(video_id, (video.id for video in self.videos))
         hint = f"Did you mean {' or '.join(near)}?" if near else "`graphkb videos` lists them."
         raise NotFoundError(f"There is no video '{video_id}' in the store. {hint}")
 
+    def timeline(self, video_id: str, source: str | None = None) -> Run:
+        """A video's resolved timeline, or one source's run."""
+        run = self.run(video_id, source)
+        return run if picked(source) else self.video(video_id).current or run
+
     def run(self, video_id: str, source: str | None = None) -> Run:
-        """A video's run from a source, or its current one."""
+        """One source's run of a video: by default, its main one."""
         video = self.video(video_id)
-        if run := next((run for run in video.runs if run.source == source), None if source else video.current):
+        if run := _one_run(video, source):
             return run
         sources = ", ".join(run.source for run in video.runs) or "none"
         raise NotFoundError(f"{video.id} has no {source or 'finished'} run. Its sources: {sources}.")
@@ -126,11 +103,11 @@ class Snapshot:
         if video_ids:
             return list({run.id: run for run in (self.run(name, source) for name in video_ids)}.values())
         self.check_source(source)
-        return [run for video in self.videos if (run := video.run_for(Need(), source) if source else video.current)]
+        return [run for video in self.videos if (run := _one_run(video, source))]
 
     def check_source(self, source: str | None) -> None:
-        if source is not None:
-            vocabulary.check_known(source, self.catalogue.sources, "source")
+        for name in () if source is None else source.split(JOINER):
+            check_known(name, self.catalogue.sources, "source")
 
     def query(self, cypher: str, runs: Iterable[Run], **parameters: Any) -> list[list[Any]]:
         """Read from runs, whose ids the statement gets as $runs."""
@@ -198,11 +175,19 @@ class Snapshot:
         end: float = math.inf,
         min_score: float = 0.0,
         **equal: str | bool | None,
-    ) -> list[list[Event]]:
+    ) -> list[list[Segment]]:
         """equal: any of subject, verb, target, and actions (whether it has a verb)."""
-        filters = dict.fromkeys(("subject", "verb", "target", "actions")) | equal
-        rows = self.query(_EVENTS, runs, start=start, end=end, score=min_score, skip=skip, limit=limit, **filters)
-        return [[Event(*row) for row in group] for group in _by_run(runs, rows)]
+        self._used.update(run.id for run in runs)
+        return read_events(
+            self._connection, runs, start=start, end=end, score=min_score, skip=skip, limit=limit, **equal
+        )
+
+    def segments(self, video_id: str, source: str | None = None) -> list[Segment]:
+        self.check_source(source)
+        video = self.video(video_id).phases_from(source)
+        has_run = video.runs_from(source) or not (video.phases or video.out_of_body)
+        events = self.events([self.timeline(video_id, source)])[0] if has_run else []
+        return in_order([*events, *video.phase_segments, *video.hidden_segments])
 
     def tracks(
         self, runs: Sequence[Run], limit: int = _EVERYTHING, skip: int = 0, name: str | None = None
@@ -210,12 +195,24 @@ class Snapshot:
         rows = self.query(_TRACKS, runs, name=name, skip=skip, limit=limit)
         return [[Track(*row) for row in group] for group in _by_run(runs, rows)]
 
-    def phase_sets(self, video: Video) -> dict[str, list[list]]:
-        """The phases of every source, the spare ones too."""
-        statement = """
-        MATCH (:Video {id: $id})-[:HAS_PHASE|HAS_SPARE_PHASE]->(p) WITH p ORDER BY p.source, p.start
-        RETURN p.source, collect([p.name, p.start, p.end])"""
-        return dict(self._connection.read(statement, id=video.id))
+    def hidden_content(self) -> dict[str, list[Interval]]:
+        """Out-of-body time by each file's hash, for files whose videos were deleted too."""
+        return {name: paired(edges) for name, edges in self._connection.read(_HIDDEN_CONTENT)}
+
+
+def read_events(connection: Connection, runs: Sequence[Run], **filters: Any) -> list[list[Segment]]:
+    rows = connection.read(_EVENTS, runs=[run.id for run in runs], **_NO_FILTER | filters) if runs else []
+    return [
+        [
+            Segment(kind_of_key(key), key, start, end, score, source or run.source)
+            for key, start, end, score, source in group
+        ]
+        for run, group in zip(runs, _by_run(runs, rows), strict=True)
+    ]
+
+
+def _one_run(video: Video, source: str | None) -> Run | None:
+    return video.run_for(Need(), source) if picked(source) else video.main_run
 
 
 def _by_run(runs: Sequence[Run], rows: list[list[Any]]) -> list[list[list[Any]]]:

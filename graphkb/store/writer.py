@@ -2,7 +2,7 @@
 
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
@@ -10,15 +10,17 @@ from typing import Any
 from neo4j import ManagedTransaction
 
 from graphkb.errors import InputError, StoreError
-from graphkb.records import Event, Run, video_key
+from graphkb.records import Run, video_key
 from graphkb.scene import SPATIAL, SceneGraph
 from graphkb.store.claim import Claim
 from graphkb.store.connection import Connection
 from graphkb.store.purge import DROP_UNFINISHED, purge_dropped
 from graphkb.store.schema import LABELS, NEW_REVISION
-from graphkb.vocabulary import COLOURS
+from graphkb.timeline.segments import Segment, Track
+from graphkb.timeline.views import Shown
 
 _ITEMS_A_BATCH = 6000  # frames, objects and edges
+_VIEW_FRAMES_A_BATCH = 1000
 _BATCHES_IN_FLIGHT = 3
 _SUMMARIES_A_BATCH = 5000
 # An older unfinished run of the same video and source was killed, or is overtaken now.
@@ -26,10 +28,22 @@ _BEGIN = f"""{NEW_REVISION} WITH s
 CALL () {{ {DROP_UNFINISHED} }}
 MERGE (r:Run {{id: $id}}) SET r.video_key = $key, r.source = $source, r.state = 'writing'
 """
+_BEGIN_VIEW = "MERGE (r:Run {id: $id}) SET r.video_key = $key, r.state = 'writing', r.made_from = $made_from"
 # The SET takes the run's lock before its state is read.
 STILL_WRITING = "MATCH (r:Run {id: $run}) SET r.touched = timestamp() WITH * WHERE r.state = 'writing' "
-# Nothing is looked up: a frame's objects are collected into a list, and edges join by position in it.
 # The run is locked last, so that batches can be written side by side.
+_CHAIN = f"""
+WITH collect(f) AS chain
+CALL (chain) {{
+  UNWIND range(1, size(chain) - 1) AS i
+  WITH chain[i - 1] AS a, chain[i] AS b
+  CREATE (a)-[:NEXT]->(b)
+}}
+{STILL_WRITING}
+FOREACH (f IN chain | CREATE (r)-[:HAS_FRAME]->(f))
+RETURN true
+"""
+# Nothing is looked up: a frame's objects are collected into a list, and edges join by position in it.
 _FRAMES = f"""
 UNWIND $frames AS frame
 CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[4]}})
@@ -43,16 +57,15 @@ CALL (f, frame) {{
   WITH nodes[e[0]] AS a, nodes[e[2]] AS b, e
   CREATE (a)-[:$(e[1]) {{score: e[3]}}]->(b)
 }}
-WITH collect(f) AS chain
-CALL (chain) {{
-  UNWIND range(1, size(chain) - 1) AS i
-  WITH chain[i - 1] AS a, chain[i] AS b
-  CREATE (a)-[:NEXT]->(b)
-}}
-{STILL_WRITING}
-FOREACH (f IN chain | CREATE (r)-[:HAS_FRAME]->(f))
-RETURN true
-"""
+{_CHAIN}"""
+_VIEW_FRAMES = f"""
+UNWIND $frames AS frame
+WITH frame, COLLECT {{
+  MATCH (:Frame {{run: frame[4], time: frame[5]}})-[:SHOWS]->(o) WHERE frame[2] IS NULL RETURN o
+}} AS objects
+CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[2], source: frame[3]}})
+FOREACH (o IN objects | CREATE (f)-[:SHOWS]->(o))
+{_CHAIN}"""
 _JOIN_BATCHES = (
     STILL_WRITING
     + """
@@ -71,12 +84,19 @@ CALL (r) { UNWIND $rows AS row CREATE (r)-[:$($type)]->(n:$($label)) SET n = row
 RETURN true
 """
 )
-OVERTAKEN = "Another command replaced or deleted {0.video}'s {0.source} run while this one was writing it."
+
+
+class Overtaken(StoreError):
+    def __init__(self, run: Run) -> None:
+        super().__init__(
+            f"Another command replaced or deleted {run.video}'s {run.source} run while this one was writing it."
+        )
 
 
 def begin_run(connection: Connection, run: Run, claim: Claim | None = None) -> None:
     def begin(transaction: ManagedTransaction) -> None:
-        transaction.run(_BEGIN, key=key, source=run.source, id=run.id)
+        statement = _BEGIN_VIEW if run.made_from else _BEGIN
+        transaction.run(statement, key=key, source=run.source, id=run.id, made_from=run.made_from)
         if claim:  # a cancelled worker must not overtake its successor
             claim.check(transaction)
 
@@ -87,58 +107,65 @@ def begin_run(connection: Connection, run: Run, claim: Claim | None = None) -> N
     purge_dropped(connection, [key])
 
 
-def write_run(connection: Connection, run: Run, scenes: Iterable[SceneGraph], events: list[Event] | None) -> None:
-    """Write frames, tracks and events (derived unless given), and fill in the run's summary fields."""
-    from graphkb.events import PREDICTIONS, Timeline  # numpy, which reading does without
+def write_frames(connection: Connection, run: Run, scenes: Iterable[SceneGraph], colours: Mapping[str, str]) -> None:
+    _write_chain(connection, run, _FRAMES, _batches(scenes, colours))
 
-    def write(statement: str, **parameters: Any) -> None:
-        def work(transaction: ManagedTransaction) -> None:
-            if not transaction.run(statement, parameters, run=run.id).values():
-                raise StoreError(OVERTAKEN.format(run))
 
-        connection.transact(work)
+def write_view_frames(connection: Connection, view: Run, frames: Sequence[Shown]) -> None:
+    firsts = range(0, len(frames), _VIEW_FRAMES_A_BATCH)
+    batches = ([list(frame) for frame in frames[first : first + _VIEW_FRAMES_A_BATCH]] for first in firsts)
+    try:
+        _write_chain(connection, view, _VIEW_FRAMES, batches)
+    except StoreError as error:
+        if getattr(error.__cause__, "code", "") == "Neo.ClientError.Statement.EntityNotFound":
+            raise Overtaken(view) from error  # its objects went with a run that was replaced
+        raise
 
-    def recorded() -> Iterator[SceneGraph]:
-        for scene in scenes:
-            timeline.add(scene)
-            yield scene
 
-    timeline, edges = Timeline(), list[float]()
-    with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
-        flying: deque[Future[None]] = deque()
-        for batch in _batches(recorded()):
-            if len(flying) == _BATCHES_IN_FLIGHT:
-                flying.popleft().result()
-            flying.append(pool.submit(write, _FRAMES, video=run.video, frames=batch))
-            edges += [batch[0][0], batch[-1][0]]
-        if not edges:
-            raise InputError(f"There are no frames to store for {run.video}.")
-        if events is None:
-            events = timeline.events(PREDICTIONS if run.is_model and not run.stills else None)
-        for future in flying:
-            future.result()
-    if seams := list(zip(edges[1:-1:2], edges[2::2], strict=True)):
-        write(_JOIN_BATCHES, seams=seams)
+def write_summaries(connection: Connection, run: Run, events: Sequence[Segment], tracks: Sequence[Track]) -> None:
+    fields = ("subject", "verb", "target", "key", "start", "end", "score", "source")
     summaries = (
-        ("Event", [{**event._asdict(), "key": event.key, "run": run.id} for event in events]),
-        ("Track", [track._asdict() for track in timeline.tracks()]),
+        ("Event", [{name: getattr(event, name) for name in fields} | {"run": run.id} for event in events]),
+        ("Track", [track._asdict() for track in tracks]),
     )
     for label, rows in summaries:
         for first in range(0, len(rows), _SUMMARIES_A_BATCH):
-            write(_SUMMARIES, label=label, type=f"HAS_{label.upper()}", rows=rows[first : first + _SUMMARIES_A_BATCH])
-    run.frames, run.spans = len(timeline), timeline.spans()
-    run.instruments = sorted(timeline.instruments)
+            batch = rows[first : first + _SUMMARIES_A_BATCH]
+            _write(connection, run, _SUMMARIES, label=label, type=f"HAS_{label.upper()}", rows=batch)
     run.event_keys = sorted({event.key for event in events})
 
 
-def _batches(scenes: Iterable[SceneGraph]) -> Iterator[list[list[Any]]]:
+def _write_chain(connection: Connection, run: Run, statement: str, batches: Iterable[list[list[Any]]]) -> None:
+    edges: list[float] = []
+    with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
+        flying: deque[Future[None]] = deque()
+        for batch in batches:
+            if len(flying) == _BATCHES_IN_FLIGHT:
+                flying.popleft().result()
+            flying.append(pool.submit(_write, connection, run, statement, video=run.video, frames=batch))
+            edges += [batch[0][0], batch[-1][0]]
+        for future in flying:
+            future.result()
+    if seams := list(zip(edges[1:-1:2], edges[2::2], strict=True)):
+        _write(connection, run, _JOIN_BATCHES, seams=seams)
+
+
+def _write(connection: Connection, run: Run, statement: str, **parameters: Any) -> None:
+    def work(transaction: ManagedTransaction) -> None:
+        if not transaction.run(statement, parameters, run=run.id).values():
+            raise Overtaken(run)
+
+    connection.transact(work)
+
+
+def _batches(scenes: Iterable[SceneGraph], colours: Mapping[str, str]) -> Iterator[list[list[Any]]]:
     batch: list[list[Any]] = []
     size, last = 0, -1.0
     for scene in scenes:
         if scene.time <= last:
             raise InputError(f"Frames must come in time order, but {scene.time} s follows {last} s.")
         objects = [
-            [LABELS[o.kind], i, o.name, COLOURS.get(o.name), o.location, o.box, o.score, o.track]
+            [LABELS[o.kind], i, o.name, colours.get(o.name), o.location, o.box, o.score, o.track]
             for i, o in enumerate(scene.objects)
         ]
         # Geometry is certain, so its edges are stored without a score.

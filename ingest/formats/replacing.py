@@ -7,15 +7,17 @@ from graphkb import intervals
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request
 from graphkb.intervals import Interval
-from graphkb.records import Need, Phase, Run
+from graphkb.records import Phase, Run
 from graphkb.scene import SceneGraph
+from graphkb.timeline.sightings import Sightings
 from graphkb.times import format_time
 
 
 def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph]) -> None:
-    request.update.add_run(run, scenes)  # out of sight until the import ends, and it fills in the run's spans
+    # Out of sight until the import ends, and it fills in the run's spans.
+    request.update.add_run(run, scenes, Sightings.smoothed if run.is_model and not run.stills else None)
     stored = request.before.find_video(run.video)
-    if request.replace or not (old := stored and stored.run_for(Need(), run.source)):
+    if request.replace or not (old := stored and stored.recorded_by(run.source)):
         return
     ends = [(each.spans[0][0], each.spans[-1][1]) for each in (old, run)]
     is_retimed = run.frames == old.frames and (ends[0][0] == ends[1][0] or _is_rescaled(ends[:1], ends[1:]))
@@ -27,7 +29,9 @@ def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph]) -> Non
 def replace_phases(request: Request, video: str, source: str, phases: list[Phase]) -> None:
     stored = request.before.find_video(video)
     if stored and not request.replace:
-        old, new = ([phase[1:] for phase in each] for each in (stored.phase_sources.get(source, []), phases))
+        old, new = (
+            [(phase.start, phase.end) for phase in each] for each in (stored.phase_sources.get(source, []), phases)
+        )
         # One phase that is cut short looks like one phase at another rate.
         is_retimed = (len(new) > 1 or request.fps) and _is_rescaled(old, new)
         if not is_retimed and _loses_time(intervals.union(old), intervals.union(new)):

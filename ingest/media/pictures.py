@@ -12,7 +12,6 @@ from graphkb.ingest.media.decoder import SLACK
 from graphkb.ingest.media.files import Media, open_media, stored_files
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.records import Video
-from graphkb.store.out_of_body import withheld_time
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import format_time
 
@@ -39,7 +38,7 @@ class Pictures:
 
     def read(self, snapshot: Snapshot, video_id: str, time: float, width: int | None = None) -> np.ndarray:
         video = snapshot.video(video_id)
-        withheld = withheld_time(video, snapshot.videos)
+        withheld = video.out_of_body or []
         if intervals.holds(withheld, time):
             raise Withheld(video, time)
         files = stored_files(self._index, video)
@@ -56,7 +55,7 @@ class Pictures:
 
     def withholding(self, snapshot: Snapshot, video_id: str) -> Callable[[float, float], bool]:
         """What tells whether the frame from a start to an end is withheld. It decodes only just before such time."""
-        withheld = withheld_time(snapshot.video(video_id), snapshot.videos)
+        withheld = snapshot.video(video_id).out_of_body or []
 
         def is_refused(time: float) -> bool:
             try:

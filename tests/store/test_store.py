@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import graphkb
 from graphkb.analysis import Fact
 from graphkb.errors import InputError, NotFoundError, StoreError
-from graphkb.records import ALL_FACTS, Phase, Run
+from graphkb.records import ALL_FACTS, Run
 from graphkb.store import schema, writer
 
 from support import count, scene, scenes, store_cohort, store_run
@@ -69,7 +69,7 @@ def test_an_abandoned_run_is_cleared_and_cannot_be_published(kb):
         run = new_run()
         writer.begin_run(kb.store.connection, run)
         kb.delete("v")
-        writer.write_run(kb.store.connection, run, [scene(0)], None)
+        writer.write_frames(kb.store.connection, run, [scene(0)], {})
 
 
 def test_a_read_that_loses_its_run_starts_again(kb):
@@ -85,29 +85,6 @@ def test_a_read_that_loses_its_run_starts_again(kb):
 
     assert kb.store.read(read) == 4
     assert lengths == [0, 4]
-
-
-def test_current_is_the_longest_run_with_actions_and_labels_win_a_tie(kb):
-    def current():
-        (row,) = kb.store.connection.read("MATCH (:Video)-[:CURRENT]->(r) RETURN r.source")
-        assert row == [kb.videos()[0].current.source]
-        return row[0]
-
-    store_run(kb, "v", {}, 5, "short")
-    store_run(kb, "v", {}, 10, "model")
-    store_run(kb, "v", {}, 30, "boxes", covers=["instruments", "boxes"])
-    assert current() == "model"
-    store_run(kb, "v", {}, 10, "labels")
-    assert current() == "labels"
-    assert len(kb.videos()[0].runs) == 4
-
-
-def test_the_longest_phases_are_used_and_the_others_kept(kb):
-    for source, end in (("long", 9.0), ("short", 2.0)):
-        with kb.store.update() as update:
-            update.set_phases("v", source, [Phase("preparation", 0.0, end)])
-    assert kb.videos()[0].phases == [Phase("preparation", 0, 9)]
-    assert count(kb, "Phase") == 2
 
 
 def test_another_process_sees_changes(kb):

@@ -2,22 +2,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphkb.events import PREDICTIONS, Timeline
 from graphkb.ingest.tracking import with_tracks
 from graphkb.scene import SceneGraph, SceneObject
+from graphkb.timeline.sightings import PREDICTIONS, Sightings
 
 from support import scene
 
 
 def hook_events(pattern, smoothing, rate=1):
     """x shows the hook, . does not, and a space has no frame. Each stands for a second."""
-    timeline = Timeline()
+    timeline = Sightings("model")
     for step, mark in enumerate(mark for mark in pattern for _ in range(rate)):
         if mark != " ":
             graph = scene(round(step / rate, 6), *["hook"] * (mark == "x"))
             graph.duration = 1 / rate
             timeline.add(graph)
-    return [(event.start, event.end) for event in timeline.events(smoothing)]
+    return [(event.start, event.end) for event in timeline.segments(smoothing)]
 
 
 @given(st.text("x. ", min_size=1, max_size=30).filter(str.strip))
@@ -42,9 +42,9 @@ def test_predictions_are_smoothed_but_not_across_unseen_time(pattern, expected, 
 
 
 def test_two_graspers_are_one_event_and_a_bare_target_is_not_present():
-    timeline = Timeline()
+    timeline = Sightings("model")
     timeline.add(scene(0, "grasper retract omentum", "grasper retract omentum"))
-    assert [event.key for event in timeline.events(None)] == ["grasper", "grasper,retract,omentum"]
+    assert [event.key for event in timeline.segments(None)] == ["grasper", "grasper,retract,omentum"]
 
 
 def test_two_graspers_keep_their_tracks_until_time_is_skipped():

@@ -1,5 +1,4 @@
 import datetime
-import gzip
 import json
 
 import numpy as np
@@ -9,14 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorders import record, steady
 
-import graphkb
 from graphkb import intervals
-from graphkb.errors import InputError, NotFoundError, StoreError
+from graphkb.errors import InputError, NotFoundError
 from graphkb.models import synthetic
 from graphkb.records import ALL_FACTS, Run
-from graphkb.store import schema
 
-from support import count, owner, scene, store_run
+from support import count, empty, owner, scene, store_run
 
 
 def hide(kb, tmp_path, text, name="outside.csv", **options):
@@ -62,14 +59,19 @@ def test_no_fact_survives_in_out_of_body_time_whichever_came_first(kb, halves, r
     for source in ("model", "labels"):
         assert hidden(kb, "v", source) == dict.fromkeys(outside, "out_of_body")
         assert not intervals.intersect(intervals.union(event[3:5] for event in kb.events("v", source)), times)
-    assert (count(kb, "Run"), count(kb, "Instrument")) == (2, 2 * (12 - len(outside)))
+    shown = "MATCH (:Video)-[:HAS_RUN]->()-[:HAS_FRAME]->()-[:SHOWS]->(i:Instrument) RETURN count(i)"
+    assert kb.store.connection.read(shown) == [[2 * (12 - len(outside))]]
+    with kb.store.update() as update:
+        update.set_out_of_body("v", [], replacing=True)
+    assert [event[3:5] for event in kb.events("v", "model")] == [(0, 12)] * 2
+    assert (count(kb, "Run"), count(kb, "Frame"), count(kb, "Instrument")) == (2, 24, 24)
 
 
 def test_a_change_made_meanwhile_uncovers_nothing(kb, tmp_path):
-    with pytest.raises(StoreError, match="out-of-body time of v"), kb.store.update() as update:
+    with kb.store.update() as update:
         update.add_run(Run("v", "model", list(ALL_FACTS), []), [scene(0, "hook")])
         hide(kb, tmp_path, "video,start,end\nv,0,5", before_ingest=True)
-    assert count(kb, "Instrument") == 0
+    assert (kb.frame("v", 0).objects, kb.events("v")) == ([], [])
     with kb.store.update() as update:
         update.set_out_of_body("v", [(10, 11)])
         hide(kb, tmp_path, "video,start,end\nv,7,8")
@@ -110,8 +112,30 @@ def test_intervals_add_up_unless_replaced(kb, tmp_path):
     assert kb.ingest(video) and kb.jobs()[0].skipped
     hide(kb, tmp_path, "video,start,end\na,,", replace=True)
     assert kb.videos()[0].out_of_body == [] and kb.picture("a", 2)
-    kb.ingest(video)
     assert hidden(kb, "a") == {}
+
+
+def test_hidden_time_belongs_to_the_file_under_any_id_and_outlives_them(kb, tmp_path):
+    def stored(name):
+        store_run(kb, name, {"hook": [(0, 8)]}, 8)
+        kb.import_files("media", video, name)
+        return name
+
+    def seen(name):
+        return [event[3:5] for event in kb.events(name)]
+
+    video = record(tmp_path / "a.mp4", steady(8, 1), rate=1)
+    hide(kb, tmp_path, "start,end\n0,4", id=stored("first"))
+    assert seen(stored("second")) == [(4, 8)]
+    hide(kb, tmp_path, "start,end\n0,2", id="second", replace=True)
+    assert seen("first") == [(2, 8)]
+    kb.delete("first")
+    kb.delete("second")
+    kb.export("store", tmp_path / "backup.gz")
+    empty(kb).import_files("store", tmp_path / "backup.gz")
+    assert seen(stored("third")) == [(2, 8)]
+    with pytest.raises(NotFoundError, match="withheld"):
+        kb.picture("third", 1)
 
 
 @pytest.mark.parametrize(
@@ -158,35 +182,3 @@ def test_a_doubtful_table_changes_nothing(kb, tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         hide(kb, tmp_path, text)
     assert kb.videos() == []
-
-
-def test_a_store_and_a_backup_of_format_1_open_whole(kb, tmp_path):
-    video = record(tmp_path / "a.mp4", steady(3))
-    (run,) = kb.ingest(video)
-    before, entry_file = list(kb.scenes("a")), next(tmp_path.parent.glob(f"home*/media/{run.provenance['media']}.json"))
-    entry = {
-        "path": str(video),
-        "stamp": json.loads(entry_file.read_text())["stamp"][:2],
-        "image_rate": 1,
-        "stills": False,
-    }
-    kb.export("store", tmp_path / "backup.gz")
-    _, described, first_run, *frames = map(json.loads, gzip.open(tmp_path / "backup.gz"))  # noqa: SIM115
-    del described["out_of_body"], first_run["run"]["out_of_body"]
-    lines = [{"graphkb_backup": 1, "videos": 1}, described | {"media": {entry_file.stem: entry}}, first_run, *frames]
-    (tmp_path / "old.gz").write_bytes(gzip.compress("".join(json.dumps(line) + "\n" for line in lines).encode()))
-    entry_file.write_text(json.dumps(entry))
-    for statement in (
-        "MATCH (j:Job) DELETE j",
-        "MATCH (r:Run), (s:GraphKB) REMOVE r.out_of_body, s.jobs SET s.version = 1",
-        "DROP CONSTRAINT job_id",
-    ):
-        kb.store.connection.write(statement)
-    with graphkb.connect() as upgraded:
-        assert upgraded.store.connection.read("MATCH (s:GraphKB) RETURN s.version") == [[schema.VERSION]]
-        assert upgraded.store.connection.read("SHOW CONSTRAINTS WHERE name = 'job_id'")
-        assert list(upgraded.scenes("a")) == before and upgraded.picture("a", 1)
-        assert upgraded.ingest(video)[0].id == run.id
-    kb.delete("a")
-    kb.import_files("store", tmp_path / "old.gz")
-    assert list(kb.scenes("a")) == before and kb.picture("a", 1)

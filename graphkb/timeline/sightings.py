@@ -1,4 +1,4 @@
-"""From a stream of frames to spans, tracks and events."""
+"""From a stream of frames to spans, tracks and segments."""
 
 from array import array
 from collections import defaultdict
@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphkb.intervals import TOUCHING, Interval
-from graphkb.records import Event, Track
 from graphkb.scene import SceneGraph
-
-Key = tuple[str, str | None, str | None]
+from graphkb.timeline.segments import Segment, Track, in_order, kind_of_key
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,15 @@ class Smoothing:
 PREDICTIONS = Smoothing(window=9, share=0.3, shortest=2)
 
 
-class Timeline:
+class Sightings:
     """Collects a few numbers for each frame of a run, in time order."""
 
-    def __init__(self) -> None:
-        self._starts, self._ends = array("d"), array("d")
-        self._sightings: dict[Key, tuple[array, array]] = defaultdict(lambda: (array("l"), array("d")))
-        self._hidden = array("l")
+    def __init__(self, source: str) -> None:
+        self._source = source
         self._tracks: dict[int, Track] = {}
+        self._starts, self._ends = array("d"), array("d")
+        self._sightings: dict[str, tuple[array, array]] = defaultdict(lambda: (array("l"), array("d")))
+        self._hidden = array("l")
         self.instruments: set[str] = set()
 
     def __len__(self) -> int:
@@ -41,11 +40,10 @@ class Timeline:
 
     def add(self, scene: SceneGraph) -> None:
         objects, implied, end = scene.objects, scene.implied(), round(scene.time + scene.duration, 6)
-        best: dict[Key, float] = {}
+        best: dict[str, float] = {}
         for position, item in enumerate(objects):
             if item.kind != "thing" and position not in implied:
-                key: Key = (item.name, None, None)
-                best[key] = max(item.score, best.get(key, 0))
+                best[item.name] = max(item.score, best.get(item.name, 0))
                 if item.kind == "instrument":
                     self.instruments.add(item.name)
             if item.track is not None:
@@ -54,7 +52,7 @@ class Timeline:
                 self._tracks[item.track] = Track(item.track, item.name, start, end, frames + 1)
         for subject, verb, target, score in scene.actions:
             if objects[subject].kind == "instrument":
-                key = (objects[subject].name, verb, objects[target].name)
+                key = f"{objects[subject].name},{verb},{objects[target].name}"
                 best[key] = max(score, best.get(key, 0))
         for key, score in best.items():
             positions, scores = self._sightings[key]
@@ -68,31 +66,37 @@ class Timeline:
     def tracks(self) -> list[Track]:
         return list(self._tracks.values())
 
+    def smoothed(self) -> list[Segment]:
+        """For predictions."""
+        return self.segments(PREDICTIONS)
+
     def spans(self) -> list[Interval]:
         clock = Clock(np.array(self._starts), np.array(self._ends))
         first, last = clock.episodes(np.ones(len(self), bool))
         return list(zip(clock.starts[first].tolist(), clock.ends[last].tolist(), strict=True))
 
-    def events(self, smoothing: Smoothing | None) -> list[Event]:
+    def segments(self, smoothing: Smoothing | None = None) -> list[Segment]:
         clock = Clock(np.array(self._starts), np.array(self._ends))
         events = []
         # Presence comes first, because an action is confined to its instrument's presence.
         present: dict[str, np.ndarray] = {}
-        for key, (positions, scores) in sorted(self._sightings.items(), key=lambda item: item[0][1] is not None):
+        for key, (positions, scores) in sorted(self._sightings.items(), key=lambda item: "," in item[0]):
             seen, score = np.zeros(len(self), bool), np.zeros(len(self))
             seen[positions], score[positions] = True, scores
             on = clock.smooth(seen, smoothing) if smoothing else seen
             on[self._hidden] = False
-            if key[1] is None:
-                present[key[0]] = on
+            if "," in key:
+                on = on & present.get(key.partition(",")[0], on)
             else:
-                on = on & present.get(key[0], on)
+                present[key] = on
             for first, last in zip(*clock.episodes(on), strict=True):
                 hits = score[first : last + 1][seen[first : last + 1]]
                 if len(hits):
                     start, end = float(clock.starts[first]), float(clock.ends[last])
-                    events.append(Event(*key, start, end, round(float(hits.mean()), 4)))
-        return sorted(events, key=lambda event: (event.start, event.key))
+                    events.append(
+                        Segment(kind_of_key(key), key, start, end, round(float(hits.mean()), 4), self._source)
+                    )
+        return in_order(events)
 
 
 class Clock:
