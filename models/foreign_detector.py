@@ -19,10 +19,10 @@ class UltralyticsBackend:
     parallel = 1
 
     def __init__(self, path: Path, device: str) -> None:
-        from ultralytics import YOLO
+        from graphkb.models.ultralytics_parts import ultralytics
 
         try:
-            self._model: Any = YOLO(str(path.resolve(strict=True)))
+            self._model: Any = ultralytics.YOLO(str(path.resolve(strict=True)))
         except Exception as error:  # unpickling can raise anything
             raise InputError(f"{path.name} is not an ultralytics checkpoint that can be loaded safely.") from error
         if self._model.task not in ("detect", "segment"):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
-from ultralytics.utils.tal import dist2bbox, make_anchors
 
 from graphkb.models.detector.network import BOX_STRIDES, Detector, Maps, overview
+from graphkb.models.ultralytics_parts import dist2bbox, make_anchors
 
 INSTRUMENT_SLOTS = 10
 _CANDIDATES = 128

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from ultralytics.nn.modules import Conv, Detect
 
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.backbones import backbone_named
+from graphkb.models.ultralytics_parts import Conv, Detect
 
 MASK_STRIDE = 8
 BOX_STRIDES = (16, 32)

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from ultralytics.utils.metrics import ap_per_class
+
+from graphkb.models.ultralytics_parts import ap_per_class
 
 THRESHOLDS = np.arange(0.1, 0.95, 0.05).round(2)
 _GROUP_WEIGHT = 30  # labels

@@ -6,10 +6,10 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from ultralytics.utils.loss import v8DetectionLoss
 
 from graphkb.models.detector.network import BOX_STRIDES, MASK_STRIDE, Detector, Maps
 from graphkb.models.training.labels.samples import UNLABELLED
+from graphkb.models.ultralytics_parts import v8DetectionLoss
 
 _MASK_GAIN = 3.0
 

@@ -1,21 +1,25 @@
-"""Box and mask labels as YOLO, Pascal VOC, COCO and class-index pictures give them."""
+"""What the label formats share: errors that name the file, class lists, masks, and boxes measured on a picture."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import yaml
-from PIL import Image
+from bs4 import UnicodeDammit
+from PIL import ExifTags, Image
 
 from graphkb import vocabulary
 from graphkb.errors import InputError
-from graphkb.models.training.labels.samples import Boxes
+from graphkb.models.training.labels.samples import Boxes, decoded
 
+YAML = (".yaml", ".yml")
 _OVERHANG = 0.1  # of the picture: a box further outside it than this was not measured on it
+_SAME_SHAPE = 0.03  # between the logarithms of two aspect ratios
+# The EXIF orientations that swap a picture's sides, and whether each then mirrors x and y.
+_SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
 
 @contextmanager
@@ -29,17 +33,25 @@ def reading(path: Path, place: str = "") -> Iterator[None]:
 
 
 def lines(path: Path) -> list[str]:
-    from charset_normalizer import from_bytes
+    with reading(path):
+        content = path.read_bytes()
+    text = content and UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return [line.strip() for line in (text or "").splitlines()]
 
-    return [line.strip() for line in str(from_bytes(path.read_bytes()).best() or "").splitlines()]
+
+def settings(path: Path) -> dict[str, Any]:
+    """Of an ultralytics data file. A plain list of classes has none."""
+    with reading(path):
+        # BaseLoader leaves all text as text, where others read a class called "no" as false.
+        found = yaml.load(path.read_bytes(), yaml.BaseLoader) if path.suffix.lower() in YAML else None
+        return found if isinstance(found, dict) else {}
 
 
 def class_names(path: Path) -> list[str]:
     """From classes.txt, a name to a line, or from the `names` of an ultralytics data file."""
     with reading(path):
-        if path.suffix.lower() in (".yaml", ".yml"):
-            # BaseLoader leaves all text as text, where others read a class called "no" as false.
-            listed = (yaml.load(path.read_bytes(), yaml.BaseLoader) or {})["names"]
+        if path.suffix.lower() in YAML:
+            listed = settings(path)["names"]
             if isinstance(listed, dict):
                 listed = [listed[str(number)] for number in range(len(listed))]
             elif not isinstance(listed, list):
@@ -54,55 +66,6 @@ def class_names(path: Path) -> list[str]:
         return names
 
 
-def yolo_boxes(path: Path, names: Sequence[str]) -> Boxes:
-    boxes = []
-    with reading(path):
-        rows = lines(path)
-    for number, line in enumerate(rows, 1):
-        with reading(path, f", line {number}"):
-            if row := _numbers(line):
-                if len(row) < 5 or len(row) % 2 == 0:
-                    raise ValueError("a row is a class and either 4 numbers or a polygon's points")
-                if float(row[0]) not in range(len(names)):
-                    raise ValueError(f"there is no class {row[0]}: they go from 0 to {len(names) - 1}")
-                points = np.array(row[1:], float).reshape(-1, 2)
-                if len(points) == 2:  # a centre and a size
-                    points = np.array([points[0] - points[1] / 2, points[0] + points[1] / 2])
-                boxes += _checked(names[int(float(row[0]))], [*points.min(0), *points.max(0)], (1, 1))
-    return boxes
-
-
-def voc_boxes(path: Path) -> Boxes:
-    with reading(path):
-        root = ElementTree.parse(path)
-        size = [float(root.findtext(f"size/{side}", "")) for side in ("width", "height")]
-        return [
-            box
-            for item in root.findall("object")
-            for edges in [[float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")]]
-            for box in _checked(item.findtext("name", ""), edges, size)
-        ]
-
-
-def coco_boxes(path: Path) -> dict[str, Boxes] | None:
-    """By each picture's file name. None if this JSON file is not COCO's."""
-    with reading(path):
-        document = json.loads(path.read_bytes())
-        if not isinstance(document, dict) or not {"images", "annotations", "categories"} <= document.keys():
-            return None
-        names = {str(category["id"]): str(category["name"] or "") for category in document["categories"]}
-        images = {str(image["id"]): image for image in document["images"]}
-        found: dict[str, Boxes] = {image["file_name"]: [] for image in images.values()}
-    for position, row in enumerate(document["annotations"], 1):
-        with reading(path, f", annotation {position}"):
-            if str(row["image_id"]) not in images or str(row["category_id"]) not in names:
-                raise ValueError("its image or its category is not listed")
-            image, (x, y, width, height) = images[str(row["image_id"])], map(float, row["bbox"])
-            size = (float(image["width"]), float(image["height"]))
-            found[image["file_name"]] += _checked(names[str(row["category_id"])], [x, y, x + width, y + height], size)
-    return found
-
-
 def read_mask(path: Path) -> np.ndarray:
     with reading(path), Image.open(path) as picture:
         values = np.asarray(picture)  # of a palette picture, its indices
@@ -113,20 +76,55 @@ def read_mask(path: Path) -> np.ndarray:
         return (values[..., 0] if values.ndim == 3 else values).astype(np.uint8)
 
 
-def _numbers(line: str) -> list[str]:
-    """Commas are decimal where the numbers have no points, and spaces or semicolons already part them."""
-    parts = re.findall(r"[^\s;]+", line)
-    if len(parts) > 1 and all(re.fullmatch(r"-?\d+(,\d+)?([eE]-?\d+)?", part) for part in parts):
-        return [part.replace(",", ".") for part in parts]
-    return re.findall(r"[^\s,;]+", line)
+def shown_size(picture: Path) -> tuple[tuple[int, int], int]:
+    """Its width and height once EXIF has turned it, and that orientation."""
+    with reading(picture), Image.open(picture) as opened:
+        size, orientation = opened.size, opened.getexif().get(ExifTags.Base.Orientation, 1)
+    # Pillow's size is already turned in some formats, so ask the reader that training uses.
+    if orientation in _SIDEWAYS:
+        size = decoded(picture).shape[1::-1]
+    return size, orientation
 
 
-def _checked(name: str, edges: Sequence[float], size: Sequence[float]) -> Boxes:
+class Canvas:
+    """A picture as its labelling tool saw it: perhaps at another scale, or before EXIF turned it."""
+
+    def __init__(self, picture: Path, width: Any, height: Any) -> None:
+        shown, orientation = shown_size(picture)
+        stated = (float(width or 0), float(height or 0))
+        self._size, self._mirrors = stated if min(stated) > 0 else shown, None
+        if not _same_shape(self._size, shown):
+            if orientation not in _SIDEWAYS or not _same_shape(self._size, shown[::-1]):
+                raise ValueError(
+                    f"the boxes were drawn on {stated[0]:g}x{stated[1]:g} pixels, but {picture.name} is "
+                    f"{shown[0]}x{shown[1]}. Use the picture that was labelled"
+                )
+            self._mirrors = _SIDEWAYS[orientation]
+
+    def box(self, name: str, edges: Sequence[float], degrees: float = 0) -> Boxes:
+        """edges: in pixels. degrees: how far the box is then turned about its centre."""
+        corners = np.reshape(edges, (2, 2)).astype(float)
+        if degrees:
+            cosine, sine = np.abs([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+            centre, reach = corners.mean(0), [[cosine, sine], [sine, cosine]] @ (corners[1] - corners[0]) / 2
+            corners = np.array([centre - reach, centre + reach])
+            if ((centre >= 0) & (centre <= self._size)).all():  # a turned box's corners may well overhang
+                corners = corners.clip(0, self._size)
+        corners = corners / self._size
+        if self._mirrors:
+            corners = np.where(self._mirrors, 1 - corners[::-1, ::-1], corners[:, ::-1])
+        return checked_box(name, corners.ravel())
+
+
+def checked_box(name: str, box: np.ndarray) -> Boxes:
     """Nothing for a box with no area, which a stray click leaves."""
-    if min(size) <= 0 or not vocabulary.snake_case(name):
-        raise ValueError("a picture has no size, or an object has no name")
-    box = np.divide(edges, [*size, *size])
+    if not vocabulary.snake_case(name):
+        raise ValueError("an object has no name")
     if not (np.abs(box - 0.5) <= 0.5 + _OVERHANG).all() or (box[2:] < box[:2]).any():
         raise ValueError(f"the box of {name} is outside its picture, or inside out")
     box = box.clip(0, 1)
     return [(vocabulary.object_name(name), box)] if (box[2:] > box[:2]).all() else []
+
+
+def _same_shape(one: Sequence[float], other: Sequence[float]) -> bool:
+    return bool(abs(np.log(one[0] * other[1] / (one[1] * other[0]))) <= _SAME_SHAPE)

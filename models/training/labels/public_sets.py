@@ -10,7 +10,7 @@ from graphkb.errors import InputError
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.synthetic import SHAFT
 from graphkb.models.training import splits
-from graphkb.models.training.labels import label_files
+from graphkb.models.training.labels import label_files, voc, yolo
 from graphkb.models.training.labels.samples import Boxes, Sample, read_image, renumbered
 
 INSTRUMENTS = ["grasper", "bipolar", "hook", "scissors", "clipper", "irrigator", "specimen_bag"]
@@ -26,7 +26,7 @@ class PublicSets:
 
     @staticmethod
     def are_in(root: Path) -> bool:
-        return any((root / source).is_dir() for source in _SOURCES)
+        return any((root / source / images).is_dir() for source, (images, *_) in _SOURCES.items())
 
     def new_card(self, backbone: str) -> DetectorCard:
         return DetectorCard(backbone=backbone, instruments=INSTRUMENTS, structures=STRUCTURES, organs=ORGANS)
@@ -45,15 +45,12 @@ class PublicSets:
 
 
 def yolo_tips(image: Path) -> Boxes:
-    return label_files.yolo_boxes(_beside(image, "labels", ".txt"), _class_names(image))
+    label = _beside(image, "labels", ".txt")
+    return yolo.read([label], image.parents[1] / "classes.txt")[label]
 
 
 def _beside(image: Path, folder: str, suffix: str) -> Path:
     return image.parents[1] / folder / f"{image.stem}{suffix}"
-
-
-def _class_names(image: Path) -> list[str]:
-    return label_files.class_names(image.parents[1] / "classes.txt")
 
 
 def _tips(read: Callable[[Path], Boxes]) -> Callable[[Path, DetectorCard], _Labels]:
@@ -62,7 +59,8 @@ def _tips(read: Callable[[Path], Boxes]) -> Callable[[Path, DetectorCard], _Labe
 
 def _masks(*labelled: str) -> Callable[[Path, DetectorCard], _Labels]:
     def read(image: Path, card: DetectorCard) -> _Labels:
-        names = [SHAFT if name in _SHAFTS else name for name in _class_names(image)]
+        listed = label_files.class_names(image.parents[1] / "classes.txt")
+        names = [SHAFT if name in _SHAFTS else name for name in listed]
         mask = label_files.read_mask(_beside(image, "masks", ".png"))
         return frozenset([*labelled, SHAFT]), [], renumbered(mask, names, card)
 
@@ -73,7 +71,7 @@ _SOURCES: dict[str, tuple[str, Callable[[int], str], Callable[[Path, DetectorCar
     "m2cai16": (
         "JPEGImages",
         splits.m2cai16,
-        _tips(lambda path: label_files.voc_boxes(_beside(path, "Annotations", ".xml"))),
+        _tips(lambda path: voc.read(_beside(path, "Annotations", ".xml"), path)),
     ),
     "cholec80-tips": ("images", splits.cholec80, _tips(yolo_tips)),
     "cholecseg8k": ("images", splits.cholec80, _masks(*ORGANS)),

@@ -52,10 +52,16 @@ def renumbered(mask: np.ndarray, names: Sequence[str], card: DetectorCard) -> np
 
 
 def read_image(path: Path) -> np.ndarray:
-    image = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+    return held(decoded(path))
+
+
+def decoded(path: Path) -> np.ndarray:
+    """RGB, turned as its EXIF says. cv2.imread fails to turn a TIFF."""
+    content = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB) if content.size else None
     if image is None:
         raise InputError(f"{path} is not a readable picture.")
-    return held(image)
+    return image
 
 
 def held(image: np.ndarray) -> np.ndarray:
