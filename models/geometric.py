@@ -19,7 +19,8 @@ sys.modules.setdefault(_stand_in.__name__, _stand_in)
 
 # It passes two pooling classes that we never use to torch.jit.script, which torch 2.16 removed.
 with patch.object(torch.jit, "script", lambda scripted: scripted, create=True):
+    from torch_geometric.data import Batch, Data
     from torch_geometric.nn import MessagePassing
     from torch_geometric.utils import scatter
 
-__all__ = ["MessagePassing", "scatter"]
+__all__ = ["Batch", "Data", "MessagePassing", "scatter"]

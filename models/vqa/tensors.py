@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from graphkb import vocabulary
+from graphkb.models.geometric import Batch, Data
 from graphkb.qa.executor import ALL_PLACINGS
 from graphkb.qa.slots import verbs_of
 from graphkb.qa.units import Unit
@@ -100,6 +101,18 @@ class Subgraph(NamedTuple):
             np.concatenate([acted[2], acted[2], np.zeros(len(senders), np.int64)]),
         )
 
+    def as_data(self) -> Data:
+        """Training holds so many graphs that they stay as small arrays until they are batched."""
+        nodes, attributes, edge_index, edges, verbs = map(torch.from_numpy, self)
+        return Data(
+            edge_index=edge_index.long(),
+            nodes=nodes.float(),
+            attributes=attributes,
+            edges=edges.float(),
+            verbs=verbs,
+            num_nodes=len(nodes),
+        )
+
 
 class Subgraphs(NamedTuple):
     """A batch as one disconnected graph, the way PyTorch Geometric takes it."""
@@ -113,20 +126,9 @@ class Subgraphs(NamedTuple):
 
     @classmethod
     def of(cls, graphs: Sequence[Subgraph]) -> "Subgraphs":
-        sizes = np.array([len(graph.nodes) for graph in graphs])
-        nodes, attributes, links, edges, verbs = zip(*graphs, strict=True)
-        offsets = (sizes.cumsum() - sizes).repeat([len(part) for part in verbs])
-        features = np.concatenate(edges).astype(np.float32)
-        features[:, _RANK] /= 3
-        parts = (
-            np.concatenate(nodes).astype(np.float32),
-            np.concatenate(attributes),
-            np.concatenate(links, 1) + offsets,
-            features,
-            np.concatenate(verbs),
-            np.arange(len(graphs)).repeat(sizes),
-        )
-        return cls(*map(torch.from_numpy, parts))
+        joined = Batch.from_data_list([graph.as_data() for graph in graphs])
+        joined.edges[:, _RANK] /= 3
+        return cls(*(joined[name] for name in cls._fields))
 
     @property
     def actions(self) -> Tensor:
