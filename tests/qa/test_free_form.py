@@ -116,7 +116,11 @@ def test_declines(kb, question, reason):
     ],
 )
 def test_a_qualifier_is_never_dropped(kb, question):
-    assert kb.ask(question, "A1", 3).answer is None
+    # Without a working engine everything would be declined.
+    assert kb.ask("tally of tools on screen pls", "A1", 3).answer == 2
+    for engine in ("auto", "gnn"):
+        answer = kb.ask(question, "A1", 3, engine)
+        assert (answer.answer, answer.status) == (None, "cannot_answer")
 
 
 def test_a_run_answers_only_what_it_covers(kb):
