@@ -7,7 +7,7 @@ own import, so nothing else in graphkb imports them.
 import os
 import sys
 
-from graphkb import paths
+from graphkb import cores, paths
 
 _ultralytics_settings = paths.cache() / "ultralytics"
 _ultralytics_settings.mkdir(parents=True, exist_ok=True)
@@ -19,7 +19,7 @@ os.environ.update(
     ULTRALYTICS_SAFE_LOAD="1",
     HF_HUB_DISABLE_TELEMETRY="1",
 )
-# ultralytics would otherwise hold torch to one thread.
-os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count() or 1))
+# torch would otherwise take every core of the machine, or be held to one by ultralytics.
+os.environ.setdefault("OMP_NUM_THREADS", str(cores.granted()))
 # OpenVINO uses a silent stub when its telemetry package cannot be imported.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

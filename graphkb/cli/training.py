@@ -1,5 +1,6 @@
 """graphkb train and graphkb eval."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,7 @@ def train_detector(
         list[str] | None, Option(help="A class of yours that is an instrument. May be repeated.")
     ] = None,
     anatomy: Annotated[list[str] | None, Option(help="A class of yours that is anatomy. May be repeated.")] = None,
+    minutes: Annotated[float | None, Option(min=0, help="Save and stop after training for this long.")] = None,
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
     from graphkb.models.evaluation.detector import choose_thresholds
@@ -50,7 +52,9 @@ def train_detector(
     from graphkb.models.training.labels.own_data import open_data
 
     opened = open_data(data, instrument or [], anatomy or [])
-    train.train(opened, output, train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher), device)
+    recipe = train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher)
+    if not train.train(opened, output, recipe, device, math.inf if minutes is None else 60 * minutes):
+        return show(f"The time is spent, and {output} is not finished. The same command resumes it.")
     choose_thresholds(output, opened)
     show(f"Wrote the detector to {output}. For actions too: graphkb train relations --output {output}")
 

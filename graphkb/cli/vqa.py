@@ -37,6 +37,7 @@ def train_vqa(
 ) -> None:
     """Train the GNN and matcher, or a baseline, on the store's graphs and on synthetic ones."""
     from graphkb.ingest.formats.ssg_vqa_split import SPLITS, official_sources
+    from graphkb.models.evaluation.vqa.calibration import calibrate
     from graphkb.models.training.vqa import frames, train
     from graphkb.qa.ask import lexicon_of
     from graphkb.qa.dataset import split_operations
@@ -54,7 +55,7 @@ def train_vqa(
         )
 
     with graphkb.connect() as kb:
-        sources, recipe = kb.store.read(read), train.Recipe(wordings, epochs, seed)
+        sources, recipe = kb.store.read(read), train.Recipe(wordings, epochs, calibrate, seed)
         note(f"Read {len(sources)} stored {'questions' if official else 'frames'}.")
         paths = train.train(output, names, sources, lexicon_of(kb.store.snapshot()), recipe, frames.Regions(kb.picture))
     show(f"Wrote {', '.join(map(str, paths))}. Next: graphkb eval vqa --model {output}")

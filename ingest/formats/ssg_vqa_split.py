@@ -7,8 +7,8 @@ from pathlib import Path
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import located, read_lines
 from graphkb.models.evaluation.vqa.evaluate import Asked, groups_of
-from graphkb.models.evaluation.vqa.scoring import answer_key
 from graphkb.models.training.vqa import frames
+from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.frames import Source
 from graphkb.qa import ssg_questions
 from graphkb.qa.lexicon import lexicon_with

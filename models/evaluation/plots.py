@@ -1,4 +1,4 @@
-"""Training curves, and a detector's confusion matrix and F1 against threshold."""
+"""A detector's confusion matrix, and its F1 against threshold."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,16 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from graphkb.models.evaluation.metrics import THRESHOLDS
-
-
-def losses(path: Path, history: Sequence[Sequence[float]]) -> None:
-    """history: rows of a step and its box, class, DFL and mask loss."""
-    figure = Figure((7, 4), layout="constrained")
-    axes, (steps, *terms) = figure.add_subplot(xlabel="step", ylabel="loss"), np.array(history).T
-    for name, values in zip(("box", "class", "DFL", "mask"), terms, strict=True):
-        axes.plot(steps, values, ".-", label=name)
-    axes.legend()
-    figure.savefig(path, dpi=100)
 
 
 def f1_curves(path: Path, curves: dict[str, list[float]]) -> None:

@@ -13,8 +13,9 @@ from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.evaluation.metrics import calibration_error
 from graphkb.models.evaluation.vqa import written
-from graphkb.models.evaluation.vqa.scoring import answer_key, figures
+from graphkb.models.evaluation.vqa.scoring import figures
 from graphkb.models.training.vqa import frames
+from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.baseline import Inputs, SsgVqaNet
 from graphkb.models.training.vqa.frames import Regions, Source
 from graphkb.models.vqa.engine import GnnEngine

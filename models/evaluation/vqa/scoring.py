@@ -3,15 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-DECLINE = "(declined)"
-
-
-def answer_key(answer: Any) -> str:
-    """A list is right in any order, and a list of one is that one."""
-    if answer is None:
-        return DECLINE
-    return ", ".join(sorted(map(str, answer))) if isinstance(answer, list) else str(answer)
-
 
 def figures(truths: Sequence[str], answers: Sequence[str]) -> dict[str, Any]:
     from sklearn.metrics import accuracy_score, precision_recall_fscore_support

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphkb.analysis.activity import Activity
-from graphkb.models.evaluation.vqa.scoring import answer_key
+from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.lessons import MATCHED_AT_A_FRAME
 from graphkb.qa import matching, pointing
 from graphkb.qa.answer import NoAnswer

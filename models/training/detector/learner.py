@@ -1,24 +1,27 @@
-"""A detector in training: its optimiser, schedule and running average, and saving them to resume from."""
+"""A detector in training: its recipe, its learning rates and losses, and the folder that it resumes from."""
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from matplotlib.figure import Figure
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.backbones import backbone_named
-from graphkb.models.detector.network import Detector, Maps
+from graphkb.models.detector.network import Detector
 from graphkb.models.training.detector.loss import DetectorLoss
+from graphkb.models.training.loop import Course, Loop
 from graphkb.models.training.precision import mixed_precision
 
 _RESUME_FILE = "resume.pt"
+_SAVE_EVERY = 100
 _HEAD_RATE = 2e-3
 _REHEARSED_SHARE, _STORED_IMAGES = 0.3, 512
 _Batch = dict[str, Tensor]
@@ -40,73 +43,57 @@ class Recipe:
 
 
 class Learner:
-    def __init__(self, detector: Detector, recipe: Recipe) -> None:
-        self.detector, self.recipe = detector.train(), recipe
-        self.optimiser = _optimiser(detector, recipe.batch)
-        self.schedule = torch.optim.lr_scheduler.LambdaLR(self.optimiser, lambda step: _rate(step, recipe.steps))
-        decay = 1 - min(1, 16 / recipe.steps)
-        self.average = AveragedModel(detector, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
-        self.history: list[list[float]] = []  # a step, and the mean loss terms up to it
+    def __init__(self, detector: Detector, recipe: Recipe, folder: Path) -> None:
+        self.detector, self.recipe, self.folder, steps = detector, recipe, folder, recipe.steps
+        course = Course(
+            steps,
+            lambda step: _rate(step, steps),
+            clip=10.0,
+            pause_every=_SAVE_EVERY,
+            terms=("box", "class", "DFL", "mask"),
+            average_decay=1 - min(1, 16 / steps),
+        )
+        self.loop = Loop(detector, _groups(detector, recipe.batch), course)
         self._loss = DetectorLoss(detector)
         self._mixed_precision = mixed_precision(detector.mean.device)
         self._rehearsals = 0 if recipe.start_from else backbone_named(detector.card.backbone).rehearsals
         self._stored: deque[tuple[list[Tensor], _Batch]] = deque(maxlen=max(1, _STORED_IMAGES // recipe.batch))
 
-    @property
-    def steps_done(self) -> int:
-        return self.schedule.last_epoch
-
-    def step(self, batch: _Batch) -> Tensor:
-        """Returns the loss terms."""
+    def losses(self, batch: _Batch) -> Iterator[Tensor]:
+        """The batch's, and early on those of the heads alone on stored features."""
+        batch = {name: tensor.to(self.detector.mean.device, non_blocking=True) for name, tensor in batch.items()}
         with self._mixed_precision:
             maps = self.detector(batch["images"])
-        terms = self._learn(maps, batch)
-        if self._rehearsals and self.steps_done < _REHEARSED_SHARE * self.recipe.steps:
+        yield self._loss(maps, batch)
+        if self._rehearsals and self.loop.steps_done < _REHEARSED_SHARE * self.recipe.steps:
             self._stored.append(([level.detach() for level in maps.backbone], batch))
-            self._rehearse()
-        self.schedule.step()
-        self.average.update_parameters(self.detector)
-        return terms
+            for position in torch.randperm(len(self._stored))[: self._rehearsals].tolist():
+                levels, batch = self._stored[position]
+                with self._mixed_precision:
+                    maps = self.detector.heads(levels)
+                yield self._loss(maps, batch)
 
-    def save_weights(self, folder: Path) -> None:
-        checkpoint.save(self.average.module, self.detector.card, folder / checkpoint.DETECTOR_FILE)
+    def save(self, is_complete: bool = False) -> None:
+        """The last step is recorded only once the model is complete, so that what is interrupted after it is redone."""
+        checkpoint.save(self.loop.result, self.detector.card, self.folder / checkpoint.DETECTOR_FILE)
+        if is_complete or not self.loop.is_finished:
+            self.loop.save_state(self.folder / _RESUME_FILE, asdict(self.recipe))
+        self._plot_losses()
 
-    def save(self, folder: Path) -> None:
-        self.save_weights(folder)
-        state = {name: part.state_dict() for name, part in self._parts().items()}
-        unfinished = (folder / _RESUME_FILE).with_suffix(".part")
-        torch.save(state | {"recipe": asdict(self.recipe), "history": self.history}, unfinished)
-        unfinished.replace(folder / _RESUME_FILE)
+    def resume(self) -> None:
+        if (self.folder / _RESUME_FILE).exists():
+            earlier = checkpoint.read_card(self.folder / checkpoint.DETECTOR_FILE, DetectorCard)
+            if earlier.classes != self.detector.card.classes:
+                raise InputError(f"{self.folder} holds a training with other classes. Choose another output folder.")
+            self.loop.resume(self.folder / _RESUME_FILE, asdict(self.recipe))
 
-    def resume(self, folder: Path) -> None:
-        if not (folder / _RESUME_FILE).exists():
-            return
-        state = torch.load(folder / _RESUME_FILE, map_location="cpu", weights_only=True)
-        if Recipe(**state["recipe"]) != self.recipe:
-            raise InputError(f"{folder} holds a training with other settings. Choose another output folder.")
-        if checkpoint.read_card(folder / checkpoint.DETECTOR_FILE, DetectorCard).classes != self.detector.card.classes:
-            raise InputError(f"{folder} holds a training with other classes. Choose another output folder.")
-        for name, part in self._parts().items():
-            part.load_state_dict(state[name])
-        self.history = state.get("history", [])
-
-    def _parts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("detector", "average", "optimiser", "schedule")}
-
-    def _rehearse(self) -> None:
-        for position in torch.randperm(len(self._stored))[: self._rehearsals].tolist():
-            levels, batch = self._stored[position]
-            with self._mixed_precision:
-                maps = self.detector.heads(levels)
-            self._learn(maps, batch)
-
-    def _learn(self, maps: Maps, batch: _Batch) -> Tensor:
-        terms = self._loss(maps, batch)
-        self.optimiser.zero_grad()
-        terms.sum().backward()
-        torch.nn.utils.clip_grad_norm_(self.detector.parameters(), 10.0)
-        self.optimiser.step()
-        return terms.detach()
+    def _plot_losses(self) -> None:
+        figure = Figure((7, 4), layout="constrained")
+        axes, (steps, *terms) = figure.add_subplot(xlabel="step", ylabel="loss"), zip(*self.loop.history, strict=True)
+        for name, values in zip(self.loop.course.terms, terms, strict=True):
+            axes.plot(steps, values, ".-", label=name)
+        axes.legend()
+        figure.savefig(self.folder / "losses.png", dpi=100)
 
 
 def _rate(step: int, steps: int) -> float:
@@ -114,14 +101,11 @@ def _rate(step: int, steps: int) -> float:
     return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
 
 
-def _optimiser(detector: Detector, batch: int) -> torch.optim.AdamW:
+def _groups(detector: Detector, batch: int) -> list[dict[str, Any]]:
     backbone_rate = backbone_named(detector.card.backbone).learning_rate
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, weights in detector.named_parameters():
         if weights.requires_grad:
             rate = (backbone_rate if name.startswith("backbone.") else _HEAD_RATE) * math.sqrt(batch / Recipe.batch)
             groups.setdefault((rate, 0.05 if weights.ndim > 1 else 0.0), []).append(weights)
-    return torch.optim.AdamW(
-        [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-        fused=True,
-    )
+    return [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]

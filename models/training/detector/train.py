@@ -1,18 +1,17 @@
 """Training the detector, with checkpoints to resume from."""
 
-import logging
+import math
 import re
-import time
 from pathlib import Path
 
 import torch
 from torch.utils.data import DataLoader
 
+from graphkb import cores
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.network import Detector
 from graphkb.models.devices import choose_device
-from graphkb.models.evaluation import plots
 from graphkb.models.training.detector.batches import Batches
 from graphkb.models.training.detector.gate import fit_gate
 from graphkb.models.training.detector.learner import Learner, Recipe
@@ -21,28 +20,32 @@ from graphkb.models.training.labels.own_data import OwnData
 from graphkb.models.training.labels.public_sets import PublicSets
 from graphkb.models.training.labels.samples import Sample, drawn
 
-log = logging.getLogger(__name__)
 _NAMES_CLASSES = re.compile(r"mask\.|detect\.cv3\.\d\.2\.")
-_SAVE_EVERY = 100
+_MOST_LOADERS = 8
 _DRAWN_FRAMES = 200
 
 
-def train(data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str = "auto") -> Detector:
-    """Train, or carry on from the checkpoint in output, and return the averaged network."""
+def train(
+    data: PublicSets | OwnData, output: Path, recipe: Recipe, device: str = "auto", seconds: float = math.inf
+) -> Detector | None:
+    """Train, or carry on from the checkpoint in output. Returns the averaged network, unless the seconds ran out."""
     device = choose_device(device)
     torch.manual_seed(recipe.seed)
     detector = _starting_point(data.new_card(recipe.backbone), recipe)
     detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    learner = Learner(detector, recipe)
-    learner.resume(output)
-    if learner.steps_done:
-        log.info("Resuming at step %d.", learner.steps_done)
-    if learner.steps_done < recipe.steps:
+    learner = Learner(detector, recipe, output)
+    learner.resume()
+    if not (loop := learner.loop).is_finished:
         samples = _samples(data, detector.card, recipe, device)
-        _take_steps(learner, samples, output, device)
-        learner.save_weights(output)
+        batches = Batches(samples, detector.card, recipe.batch, recipe.steps, recipe.seed)
+        workers = min(_MOST_LOADERS, cores.granted() - 1) if device == "cuda" else 0  # a CPU's cores are all in use
+        loader = DataLoader(batches, None, sampler=range(loop.steps_done, recipe.steps), num_workers=workers)
+        output.mkdir(parents=True, exist_ok=True)
+        loop.run(loader, learner.losses, learner.save, seconds=seconds)
+        if not loop.is_finished:
+            return None
         detector.card.gate = fit_gate(Detector.load(output).to(device), samples)
-        learner.save(output)  # only now does the folder say that training has finished
+        learner.save(is_complete=True)
     return Detector.load(output)
 
 
@@ -54,25 +57,6 @@ def _samples(data: PublicSets | OwnData, card: DetectorCard, recipe: Recipe, dev
         card.inherit(teacher.card)
         samples = list(taught(teacher, samples, card))
     return [*samples, *drawn(min(_DRAWN_FRAMES, recipe.images), card)]
-
-
-def _take_steps(learner: Learner, samples: list[Sample], output: Path, device: str) -> None:
-    recipe, steps = learner.recipe, learner.recipe.steps
-    batches = Batches(samples, learner.detector.card, recipe.batch, steps, recipe.seed)
-    loader = DataLoader(batches, None, sampler=range(learner.steps_done, steps), num_workers=8 * (device == "cuda"))
-    output.mkdir(parents=True, exist_ok=True)
-    started, recent = time.monotonic(), []
-    for done, batch in enumerate(loader, 1):
-        recent.append(learner.step({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}))
-        if learner.steps_done % _SAVE_EVERY == 0 or learner.steps_done == steps:
-            learner.history.append([learner.steps_done, *torch.stack(recent).mean(0).tolist()])
-            recent.clear()
-            if learner.steps_done < steps:
-                learner.save(output)
-            plots.losses(output / "losses.png", learner.history)
-            rate = done * recipe.batch / (time.monotonic() - started)
-            message = "step %d of %d, %.0f images/s; loss: box %.2f, class %.2f, DFL %.2f, mask %.2f"
-            log.info(message, learner.steps_done, steps, rate, *learner.history[-1][1:])
 
 
 def _starting_point(card: DetectorCard, recipe: Recipe) -> Detector:

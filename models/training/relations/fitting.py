@@ -14,6 +14,7 @@ from graphkb.models.relations.graphs import IGNORED, Graphs
 from graphkb.models.relations.heads import similar_groups
 from graphkb.models.relations.methods import Method
 from graphkb.models.relations.network import Pass, RelationModel
+from graphkb.models.training.loop import Course, Loop
 from graphkb.models.training.relations.resampling import BiLevel
 
 _QUIET_SHARE = 0.1  # of the steps, before BGNN passes messages
@@ -59,23 +60,26 @@ class Trainer:
         return self._models[method]
 
     def _fit(self, model: RelationModel) -> RelationModel:
-        lessons, schedule, random = self.lessons, self.lessons.schedule, np.random.default_rng(self.seed)
-        resampler = BiLevel(lessons.predicates, len(model.card.predicates)) if "bilevel" in model.method else None
+        schedule = self.lessons.schedule
         groups = [
             {
                 "params": [
                     weights for name, weights in model.named_parameters() if _decay(name, weights, schedule) == decay
                 ],
+                "lr": schedule.rate,
                 "weight_decay": decay,
             }
             for decay in {0.0, schedule.decay, schedule.close_up_decay}
         ]
-        optimiser = torch.optim.AdamW(groups, schedule.rate, fused=True)
-        rates = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / 20, 1 - step / max(1, schedule.steps))
-        )
+        course = Course(schedule.steps, lambda step: min((step + 1) / 20, 1 - step / max(1, schedule.steps)), clip=5.0)
+        Loop(model, groups, course).run(self._batches(model), lambda batch: [_loss(model, batch)])
+        self._record_means(model)
+        return model
+
+    def _batches(self, model: RelationModel) -> Iterator[Batch]:
+        lessons, schedule, random = self.lessons, self.lessons.schedule, np.random.default_rng(self.seed)
+        resampler = BiLevel(lessons.predicates, len(model.card.predicates)) if "bilevel" in model.method else None
         order = np.zeros(0, int)
-        model.train()
         for step in range(schedule.steps):
             if len(order) < schedule.batch:
                 order = resampler.epoch(random) if resampler else random.permutation(len(lessons.predicates))
@@ -85,13 +89,7 @@ class Trainer:
                 predicates = predicate_of(batch.outcomes, model.card).numpy()
                 batch.outcomes[torch.from_numpy(resampler.dropped(random, pictures, predicates))] = IGNORED
             model.context.passes_messages = step >= _QUIET_SHARE * schedule.steps or step == schedule.steps - 1  # type: ignore[assignment]
-            optimiser.zero_grad()
-            _loss(model, batch).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
-            optimiser.step()
-            rates.step()
-        self._record_means(model.eval())
-        return model
+            yield batch
 
     @torch.no_grad()
     def _passes(self, model: RelationModel) -> Iterator[tuple[Batch, Pass]]:

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,21 +15,18 @@ from torch.nn import functional
 
 from graphkb import vocabulary
 from graphkb.models import checkpoint
-from graphkb.models.evaluation.vqa import written
-from graphkb.models.evaluation.vqa.scoring import answer_key
 from graphkb.models.training.vqa import baseline
-from graphkb.models.training.vqa.drawn_graphs import drawn_graph
+from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.fitting import fit
 from graphkb.models.training.vqa.frames import Regions, Source
 from graphkb.models.training.vqa.gnn_loss import GnnLoss
 from graphkb.models.training.vqa.lessons import Lesson, Teacher
 from graphkb.models.training.vqa.speaking import Speaker
-from graphkb.models.vqa.engine import MATCHED, GnnEngine, logit
+from graphkb.models.vqa.engine import GnnEngine
 from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.network import QuestionGNN, VqaCard
 from graphkb.models.vqa.tensors import MOST_UNITS
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa.learned import FRAME
 from graphkb.qa.lexicon import Lexicon
 from graphkb.qa.templates import templates
 from graphkb.qa.units import UnitReader, split_words
@@ -44,6 +41,7 @@ _MOST_ANSWERS = 400
 class Recipe:
     wordings: int
     epochs: int
+    calibrate: Callable[[GnnEngine], None]
     seed: int = 0
 
 
@@ -80,30 +78,12 @@ def train(
     return paths
 
 
-def calibrate(engine: GnnEngine) -> None:
-    """Platt scaling on the validation questions, whose wordings training never saw."""
-    from sklearn.linear_model import LogisticRegression
-
-    chance, engine.card.calibration = random.Random(0), {}
-    outcomes = written.try_written(engine, written.load("validation"), [drawn_graph(chance) for _ in range(400)])
-    for kind in (FRAME, MATCHED):
-        own = [each for each in outcomes if each.confidence and (each.route == FRAME) == (kind == FRAME)]
-        asked = Counter(each.question for each in own)
-        # One of each outcome at its own end of the scale, so that the fit exists however well or badly it did.
-        logits, rights = (
-            [[logit(each.confidence)] for each in own] + [[-5], [5]],
-            [*(each.right for each in own), False, True],
-        )
-        fitted = LogisticRegression().fit(logits, rights, [1 / asked[each.question] for each in own] + [1, 1])
-        engine.card.calibration[kind] = (round(float(fitted.coef_[0, 0]), 3), round(float(fitted.intercept_[0]), 3))
-
-
 def _gnn(card: VqaCard, encoder: TextEncoder, lessons: list[Lesson], recipe: Recipe, path: Path) -> None:
     card.routes = sorted({lesson.route for lesson in lessons})
     network = QuestionGNN(card)
     save = partial(checkpoint.save, network, card, path)
     fit(network, GnnLoss(network, encoder, lessons), [len(each.spoken.units) for each in lessons], recipe.epochs, save)
-    calibrate(GnnEngine(network, encoder))
+    recipe.calibrate(GnnEngine(network, encoder))
     save()
 
 

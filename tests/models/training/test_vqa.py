@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 from graphkb.cli import app
 from graphkb.models import checkpoint, synthetic
 from graphkb.models.evaluation.vqa import written
-from graphkb.models.evaluation.vqa.scoring import answer_key, figures
+from graphkb.models.evaluation.vqa.scoring import figures
 from graphkb.models.training.vqa import baseline
+from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.drawn_graphs import drawn_graph
 from graphkb.models.training.vqa.lessons import Teacher
 from graphkb.models.training.vqa.speaking import Speaker

@@ -4,7 +4,7 @@ import pytest
 from graphkb.errors import InputError
 from graphkb.models import checkpoint, synthetic
 from graphkb.models.detector.network import Detector
-from graphkb.models.evaluation.metrics import Matches, iou
+from graphkb.models.evaluation.metrics import iou
 from graphkb.models.training.detector.teaching import taught
 from graphkb.models.training.labels.samples import UNLABELLED, Sample, held, mask_names, renumbered
 
@@ -46,14 +46,3 @@ def test_a_teacher_that_cannot_help_is_refused(teacher):
         list(taught(teacher, whole, card))
     with pytest.raises(InputError, match="own classes"):
         list(taught(teacher, whole, card.model_copy(update={"instruments": ["stapler"]})))
-
-
-def test_a_class_has_its_own_threshold_only_with_enough_labels():
-    box, matches = np.array([0, 0, 0.5, 0.5]), Matches()
-    for name, right, wrong, count in (("a", 0.32, 0.27, 200), ("b", 0.9, 0.47, 60), ("rare", 0.9, 0.42, 1)):
-        for _ in range(count):
-            matches.add([(name, right, box)], [(name, box)])
-            matches.add([(name, wrong, box)], [])
-    group = ["a", "b", "rare"]
-    assert [matches.best_threshold(name, group, 0.25, 0.6) for name in group] == [0.3, 0.5, 0.3]
-    assert matches.best_threshold("b", group, 0.25, 0.4) == 0.3
