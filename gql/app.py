@@ -95,10 +95,10 @@ def create_app(kb: KnowledgeBase, token: str, invitation: Invitation | None = No
 
     def health(_: Request) -> Response:
         try:
-            kb.store.connection.read("MATCH (s:GraphKB) RETURN count(s)")
+            is_up = kb.store.connection.holds_store()
         except StoreError:
-            return JSONResponse({"status": "unavailable"}, 503, _NO_STORE)
-        return JSONResponse({"status": "ok"}, headers=_NO_STORE)
+            is_up = False
+        return JSONResponse({"status": "ok" if is_up else "unavailable"}, 200 if is_up else 503, _NO_STORE)
 
     routes = [
         *explorer_routes(),

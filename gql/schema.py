@@ -14,6 +14,7 @@ from graphkb.errors import InputError, StoreError
 from graphkb.gql.jobs import JobQuery, Mutation
 from graphkb.gql.query import Query
 from graphkb.gql.timeline import TimelineQuery
+from graphkb.store.jobs import WouldReplace
 
 log = logging.getLogger(__name__)
 MOST_DEPTH, MOST_ALIASES, MOST_TOKENS = 10, 30, 2000
@@ -64,7 +65,8 @@ def for_clients(errors: list[GraphQLError]) -> list[GraphQLError]:
             cause is None or isinstance(cause, GraphQLError) or not (error.path or isinstance(cause, RecursionError))
         )
         message = error.message if is_plain or cause is None else message_for_clients(cause)
-        shown.append(GraphQLError(message, error.nodes, error.source, error.positions, error.path))
+        code = {"code": "WOULD_REPLACE"} if isinstance(cause, WouldReplace) else None
+        shown.append(GraphQLError(message, error.nodes, error.source, error.positions, error.path, extensions=code))
     return shown
 
 

@@ -16,6 +16,7 @@ from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError
 from graphkb.gql.app import create_app
 from graphkb.gql.credentials import Invitation, server_token
+from graphkb.gql.jobs import runs_worker
 from graphkb.ingest.jobs.supervisor import supervising
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,6 @@ def serve(host: str, port: int, or_any_port: bool = False) -> None:
     token, invitation = server_token(), Invitation() if _is_loopback(host) else None
     if (root := paths.media_root()) and not root.is_dir():
         raise InputError(f"The media root, {root}, is not a folder.")
-    has_worker = root is not None and not os.environ.get("GRAPHKB_NO_WORKER")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and the worker must stop
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, _hang_up)
@@ -40,7 +40,8 @@ def serve(host: str, port: int, or_any_port: bool = False) -> None:
         log.info("The explorer is at %s and GraphQL at %s/graphql. Ctrl-C stops them.", link, url)
         log.info("Programs and other browsers need the token that `graphkb token` prints.")
         config = uvicorn.Config(create_app(kb, token, invitation), log_level="warning", ws="none", proxy_headers=False)
-        with contextlib.suppress(KeyboardInterrupt), supervising(kb.store) if has_worker else contextlib.nullcontext():
+        worker = supervising(kb.store) if runs_worker() else contextlib.nullcontext()
+        with contextlib.suppress(KeyboardInterrupt), worker:
             uvicorn.Server(config).run([listener])
 
 

@@ -68,9 +68,17 @@ async function rebuild() {
   scrollTo(0, top);
 }
 
+/** A double-click acts once, whatever its first half has put under the pointer. Stepping and sorting may repeat. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.square, .sort), .library a")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 document.querySelector("main").replaceChildren(page.element);
 forgetButton.addEventListener("click", forgetToken);
 for (const tab of tabs.values()) tab.addEventListener("click", (event) => tab === openTab && event.preventDefault());
+addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("hashchange", route);
 onStoreChange((change) => isAffected(change) && rebuild());
 route();

@@ -1,10 +1,11 @@
-import { fetchJson, graphql } from "../core/api.js";
+import { fetchJson, post, problemIn } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
 import { segmented } from "../parts/controls.js";
 import { csvButton } from "../parts/csv.js";
 import { emptyState, notice } from "../parts/states.js";
 import { valueTable } from "../parts/table.js";
+import { isPlan, locatedError, planTable } from "./cypher-reports.js";
 import { graphIn, network } from "./network.js";
 
 const MOST_ROWS = 1000;
@@ -20,12 +21,13 @@ export const cypher = {
   examples: (signal) => fetchJson(new URL("cookbook.json", import.meta.url), signal),
 
   async run(query, parameters, signal) {
-    const { columns, rows, truncated, csv } = (await graphql(CYPHER, { query, parameters }, signal)).cypher;
+    const reply = await post(CYPHER, { query, parameters }, signal);
+    if (reply.errors) return locatedError(reply.errors[0].message, query) ?? Promise.reject(problemIn(reply));
+    const { columns, rows, truncated, csv } = reply.data.cypher;
+    if (isPlan(columns)) return [h("header.result-head", h("h2", "The plan")), planTable(rows)];
     const cut =
       truncated &&
-      notice(
-        `There are more than these ${number(rows.length)} rows. Narrow the query, or use \`graphkb cypher --csv\`.`,
-      );
+      notice(`There are more than these ${number(rows.length)} rows. Narrow the query, or page it with SKIP.`);
     if (!rows.length) return cut || emptyState("No rows", "The query ran, and found nothing.");
     const graph = graphIn(rows);
     const body = h("div");

@@ -1,7 +1,7 @@
 // The only file that talks to the server. Addresses are relative, so a proxy may serve the page under a prefix.
 
 import { askForToken } from "../parts/token-dialog.js";
-import { Outage, Problem } from "./problem.js";
+import { forExplorer, Outage, Problem, WouldReplace } from "./problem.js";
 import { authorization, storedToken, storeToken } from "./token.js";
 
 async function send(address, options) {
@@ -23,8 +23,9 @@ async function readReply(response) {
   throw response.status === 400 ? new Problem(text) : new Outage(`The server answered with status ${response.status}.`);
 }
 
-function problemIn(reply) {
-  const message = [...new Set(reply.errors.map((error) => error.message))].join("\n");
+export function problemIn(reply) {
+  const message = [...new Set(reply.errors.map((error) => forExplorer(error.message)))].join("\n");
+  if (reply.errors[0].extensions?.code === "WOULD_REPLACE") return new WouldReplace(message);
   return message.startsWith("The store is unavailable") ? new Outage(message) : new Problem(message);
 }
 

@@ -16,6 +16,11 @@ export async function loadVocabulary(signal) {
   return (await graphql(query, {}, signal)).vocabulary;
 }
 
+export function metadataText(video, field) {
+  const value = metadataValue(video, field);
+  return typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? "");
+}
+
 export function metadataValue(video, field) {
   return Object.hasOwn(video.metadata, field) ? video.metadata[field] : null;
 }

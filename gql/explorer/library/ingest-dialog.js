@@ -1,75 +1,64 @@
 import { graphql } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
-import { button, checkbox, field, form, select, submitButton } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { errorState, withCommands } from "../parts/states.js";
+import { h } from "../core/dom.js";
+import { capitalised } from "../core/format.js";
+import { checkbox, field, select } from "../parts/controls.js";
+import { withCommands } from "../parts/states.js";
+import { openDialog } from "./dialog.js";
 
-const INGEST = `mutation($path: String!, $id: ID, $fps: Float!, $everyFrame: Boolean!, $join: Boolean!) {
-  ingest(path: $path, id: $id, fps: $fps, everyFrame: $everyFrame, join: $join) { id }
+const INGEST = `mutation(
+  $path: String!, $id: ID, $model: String, $fps: Float, $everyFrame: Boolean!, $join: Boolean!, $stills: Boolean,
+  $replace: Boolean!
+) {
+  ingest(
+    path: $path, id: $id, model: $model, fps: $fps, everyFrame: $everyFrame, join: $join, stills: $stills,
+    replace: $replace
+  ) { id }
 }`;
 const RATES = [
+  ["", "The default: 1 frame a second"],
   ["1", "1 frame a second"],
   ["2", "2 frames a second"],
   ["5", "5 frames a second"],
   ["all", "Every frame"],
 ];
 const NO_ROOT =
-  "This server has no folder that it may read videos from. Start it with `GRAPHKB_MEDIA_ROOT` set to one, " +
-  "or run `graphkb ingest PATH` in a terminal.";
+  "This server has no folder that it may read videos from. Whoever runs it can name one as `GRAPHKB_MEDIA_ROOT`.";
 
-/** The "Add videos" button, and its dialog. */
-export function ingestButton(canIngest, onQueued) {
-  const close = () => dialog.close();
-  const title = h("h2", "Add videos");
-  const content = canIngest
-    ? ingestForm(title, close, onQueued)
-    : h("div.stack", title, h("p", withCommands(NO_ROOT)), h("div.dialog-buttons", button("Close", close)));
-  const dialog = h("dialog", { "aria-label": "Add videos" }, content);
-  return [button([icon("plus"), "Add videos"], () => dialog.showModal(), "primary"), dialog];
-}
-
-function ingestForm(title, close, onQueued) {
+export function openIngestDialog({ canIngest, models }, onQueued, signal) {
+  const title = "Add videos";
+  if (!canIngest) return openDialog({ title, content: h("p", withCommands(NO_ROOT)) }, signal);
   const path = h("input", { required: true, placeholder: "case01.mp4", spellcheck: "false" });
   const id = h("input", { placeholder: "By default, the file's name", spellcheck: "false" });
-  const [rate, problem, start] = [select(RATES, "1"), h("div"), submitButton("Start")];
-  let join = false;
+  const model = select([["", "The default for this server"], ...models.map((name) => [name, capitalised(name)])], "");
+  const rate = select(RATES, "");
+  const ticked = { join: false, stills: null, replace: false };
 
-  async function queue() {
-    const everyFrame = rate.value === "all";
-    const variables = {
+  async function act() {
+    await graphql(INGEST, {
       path: path.value.trim(),
       id: id.value.trim() || null,
-      fps: everyFrame ? 1 : Number(rate.value),
-      everyFrame,
-      join,
-    };
-    start.disabled = true;
-    fill(problem);
-    try {
-      await graphql(INGEST, variables);
-      path.value = id.value = "";
-      close();
-      onQueued();
-    } catch (error) {
-      fill(problem, errorState(error));
-    }
-    start.disabled = false;
+      model: model.value || null,
+      fps: Number(rate.value) || null,
+      everyFrame: rate.value === "all",
+      ...ticked,
+    });
+    onQueued();
   }
 
-  return form(
-    ".stack",
-    queue,
-    title,
+  const option = (name, label) => checkbox(label, false, (value) => (ticked[name] = value));
+  const content = [
     field("Path", path),
     h(
       "p.hint",
       "A video or a folder under the server's media root; a single dot means all of it. Nothing is uploaded.",
     ),
     field("Id", id),
-    h("p.hint", "Give one if the file's name identifies a patient. An id that exists has its model run replaced."),
+    h("p.hint", "Give one if the file's name identifies a patient."),
+    field("Model", model),
     field("Analyse", rate),
-    checkbox("The folder's videos are parts of one operation", join, (value) => (join = value)),
-    problem,
-    h("div.dialog-buttons", button("Cancel", close), start),
-  );
+    option("join", "The folder's videos are parts of one operation"),
+    option("stills", "The folder's images are unrelated"),
+    option("replace", "Replace the model's run where one is stored"),
+  ];
+  openDialog({ title, content, action: "Start", act }, signal);
 }

@@ -3,7 +3,9 @@
 import { graphql } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { number } from "../core/format.js";
+import { WouldReplace } from "../core/problem.js";
 import { errorState, notice } from "../parts/states.js";
+import { openDialog } from "./dialog.js";
 import { JOB_FIELDS, jobRow, STATUSES } from "./job-row.js";
 
 const MOST_JOBS = 500;
@@ -11,18 +13,22 @@ const MOST_JOBS = 500;
 const JOBS = `{
   newest: jobs(first: ${MOST_JOBS}) { nodes { ${JOB_FIELDS} } pageInfo { hasNextPage } }
   running: jobs(status: RUNNING) { nodes { ${JOB_FIELDS} } }
+  hasWorker
 }`;
-const MUTATIONS = { Cancel: "cancelJob", Retry: "retryJob" };
+const MUTATIONS = {
+  Cancel: "cancelJob(id: $id)",
+  Retry: "retryJob(id: $id)",
+  Replace: "retryJob(id: $id, replace: true)",
+  Dismiss: "dismissJob(id: $id)",
+};
 const [BUSY_MS, IDLE_MS] = [1000, 5000];
 
-/** `onStored` is called when a job has stored a run. */
-export function createJobs(signal, onStored) {
+export function createJobs(signal) {
   const [counts, list, cut] = [h("span.muted"), h("ul"), h("div")];
   const [outage, refusal] = [h("div"), h("div")];
   const details = h("details.panel", { hidden: true }, h("summary", "Jobs", counts), list, cut);
   const element = h("section.jobs", { "aria-label": "Jobs" }, outage, refusal, details);
   let rows = new Map();
-  let stored = null;
   let wasBusy = false;
   let timer, latest;
   signal.addEventListener("abort", () => clearTimeout(timer));
@@ -32,7 +38,7 @@ export function createJobs(signal, onStored) {
     clearTimeout(timer);
     try {
       const found = await graphql(JOBS, {}, signal);
-      if (own === latest) await show(found);
+      if (own === latest) show(found);
       fill(outage);
     } catch (error) {
       if (!signal.aborted) fill(outage, errorState(error));
@@ -40,47 +46,46 @@ export function createJobs(signal, onStored) {
     if (own === latest && !signal.aborted) timer = setTimeout(refresh, wasBusy ? BUSY_MS : IDLE_MS);
   }
 
-  async function change(id, action) {
+  async function change(job, action) {
     fill(refusal);
     try {
-      await graphql(`mutation($id: ID!) { ${MUTATIONS[action]}(id: $id) { id } }`, { id });
+      await graphql(`mutation($id: ID!) { ${MUTATIONS[action]} { id } }`, { id: job.id });
     } catch (error) {
-      fill(refusal, errorState(error));
+      if (error instanceof WouldReplace) askToReplace(job);
+      else fill(refusal, errorState(error));
     }
     await refresh();
   }
 
-  async function show({ newest, running }) {
+  function askToReplace(job) {
+    const title = `Replace the run of ${job.video}?`;
+    const content = h("p", "Another run was stored under this id after the job was made. Retrying replaces it.");
+    openDialog({ title, content, action: "Replace", act: () => change(job, "Replace"), isDestructive: true }, signal);
+  }
+
+  function show({ newest, running, hasWorker }) {
     const all = [...new Map([...newest.nodes, ...running.nodes].map((job) => [job.id, job])).values()];
     const groups = [...STATUSES].map(([status, { name }]) => [name, all.filter((job) => job.status === status)]);
     counts.textContent = groups
       .filter(([, jobs]) => jobs.length)
       .map(([name, jobs]) => `${number(jobs.length)} ${name}`)
       .join(", ");
-    showRows(groups.flatMap(([name, jobs]) => (name === "queued" ? jobs.reverse() : jobs)));
-    fill(
-      cut,
-      newest.pageInfo.hasNextPage && notice(`These are the newest ${MOST_JOBS} jobs. \`graphkb jobs\` lists the rest.`),
-    );
+    const ordered = groups.flatMap(([name, jobs]) => (name === "queued" ? jobs.reverse() : jobs));
+    showRows(ordered, hasWorker);
+    fill(cut, newest.pageInfo.hasNextPage && notice(`These are the newest ${MOST_JOBS} jobs.`));
     const isBusy = all.some(({ status }) => status === "RUNNING" || status === "QUEUED");
     details.hidden = !all.length;
     details.open ||= isBusy && !wasBusy;
     wasBusy = isBusy;
-    const finished = all
-      .filter((job) => STATUSES.get(job.status).hasRun)
-      .map((job) => job.id + job.created)
-      .join();
-    if (stored !== null && finished !== stored) await onStored();
-    stored = finished;
   }
 
-  function showRows(jobs) {
+  function showRows(jobs, hasWorker) {
     const before = rows;
     rows = new Map();
     for (const job of jobs) {
       const key = `${job.id} ${job.status}`;
-      rows.set(key, before.get(key) ?? jobRow(job, (action) => change(job.id, action)));
-      rows.get(key).update(job);
+      rows.set(key, before.get(key) ?? jobRow(job, (action) => change(job, action)));
+      rows.get(key).update(job, hasWorker);
     }
     if ([...rows.keys()].join() !== [...before.keys()].join())
       fill(

@@ -1,13 +1,12 @@
 // The stored videos as a table that can be filtered and sorted.
 
 import { link } from "../core/address.js";
-import { metadataValue } from "../core/catalogue.js";
+import { metadataText, metadataValue } from "../core/catalogue.js";
 import { h } from "../core/dom.js";
 import { capitalised, clock, counted, words } from "../core/format.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { phaseBlocks, phaseColour, phaseName } from "../parts/phases.js";
-import { emptyState } from "../parts/states.js";
 import { table } from "../parts/table.js";
 
 export const VIDEO_FIELDS =
@@ -16,10 +15,9 @@ const WHOLE = 0.95;
 const naturally = new Intl.Collator("en", { numeric: true, sensitivity: "base" }).compare;
 
 /** `sort` is a column's key, with "-" in front for descending order. */
-export function videoTable(videos, vocabulary, { filter, sort }, onSort) {
-  const shown = videos.filter((video) => matches(video, filter));
-  if (!shown.length) return emptyState("No operation matches", "The filter looks at ids, sources and metadata.");
-  const columns = columnsFor(videos, vocabulary);
+export function videoTable(videos, matching, vocabulary, { sort, onSort, onDelete }) {
+  const shown = [...matching];
+  const columns = [...columnsFor(videos, vocabulary), { title: "", cell: (video) => deleteButton(video, onDelete) }];
   const [sortedBy, direction] = [sort.replace(/^-/, ""), sort.startsWith("-") ? -1 : 1];
   const valueOf = columns.find(({ key }) => key === sortedBy)?.value;
   if (valueOf) shown.sort((a, b) => compare(valueOf(a), valueOf(b), direction));
@@ -31,14 +29,16 @@ export function videoTable(videos, vocabulary, { filter, sort }, onSort) {
   return [legend(shown, vocabulary.phases), table(headed, shown)];
 }
 
-function matches(video, filter) {
-  const text = [video.id, ...video.runs.map((run) => run.source), ...Object.values(video.metadata)]
-    .join(" ")
-    .toLowerCase();
-  return filter
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
+function deleteButton(video, onDelete) {
+  const attributes = { type: "button", "aria-label": `Delete ${video.id}`, onclick: () => onDelete(video) };
+  return h("button.quiet.delete", attributes, "Delete");
+}
+
+/** Such as "fast, 1 frame/s". */
+function modelOf(video) {
+  const { model, fps } = video.runs.find((run) => run.source === "model")?.provenance ?? {};
+  const rate = fps === "all" ? "every frame" : typeof fps === "number" && `${counted(fps, "frame")}/s`;
+  return [model, rate].filter(Boolean).join(", ") || null;
 }
 
 /** Missing values come last in either direction. */
@@ -54,7 +54,7 @@ function columnsFor(videos, { metadataFields, phases }) {
     title: capitalised(words(field)),
     numeric: videos.some((video) => typeof metadataValue(video, field) === "number"),
     value: (video) => metadataValue(video, field),
-    cell: (video) => String(metadataValue(video, field) ?? ""),
+    cell: (video) => metadataText(video, field),
   }));
   return [
     { key: "id", title: "Operation", value: (video) => video.id, cell: nameCell },
@@ -71,6 +71,7 @@ function columnsFor(videos, { metadataFields, phases }) {
       value: (video) => video.runs.map((run) => run.source).join(),
       cell: sourcesCell,
     },
+    videos.some(modelOf) && { key: "model", title: "Model", value: modelOf, cell: modelOf },
     videos.some((video) => video.phases.length) && {
       title: "Phases",
       cell: (video) => video.phases.length > 0 && strip(video),

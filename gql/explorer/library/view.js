@@ -3,10 +3,16 @@
 import { updateAddress } from "../core/address.js";
 import { graphql } from "../core/api.js";
 import { allVideos, loadVocabulary } from "../core/catalogue.js";
+import { onStoreChange } from "../core/changes.js";
 import { fill, h } from "../core/dom.js";
-import { counted, duration } from "../core/format.js";
+import { counted, duration, number } from "../core/format.js";
+import { button } from "../parts/controls.js";
 import { emptyStore } from "../parts/empty-store.js";
-import { ingestButton } from "./ingest-dialog.js";
+import { icon } from "../parts/icons.js";
+import { emptyState, errorState } from "../parts/states.js";
+import { openDialog } from "./dialog.js";
+import { filtered } from "./filter.js";
+import { openIngestDialog } from "./ingest-dialog.js";
 import { createJobs } from "./jobs.js";
 import { VIDEO_FIELDS, videoTable } from "./videos.js";
 
@@ -14,13 +20,21 @@ export async function render(parameters, signal) {
   const state = { filter: parameters.get("filter") ?? "", sort: parameters.get("sort") ?? "" };
   const filter = h("input", { type: "search", value: state.filter, placeholder: "Filter", "aria-label": "Filter" });
   const [summary, listing] = [h("p.muted"), h("section.videos", { "aria-label": "Videos" })];
-  let videos, vocabulary;
+  let videos = [];
+  let vocabulary, latest;
 
   function draw() {
-    const seconds = videos.reduce((total, video) => total + video.duration, 0);
-    summary.textContent = videos.length ? `${counted(videos.length, "operation")}, ${duration(seconds)} in all` : "";
+    const shown = filtered(videos, state.filter);
+    const seconds = shown.reduce((total, video) => total + video.duration, 0);
+    const count = `${shown.length < videos.length ? `${number(shown.length)} of ` : ""}${counted(videos.length, "operation")}`;
+    summary.textContent = videos.length ? `${count}, ${duration(seconds)} in all` : "";
     filter.hidden = !videos.length;
-    fill(listing, videos.length ? videoTable(videos, vocabulary, state, sortBy) : emptyStore());
+    if (!videos.length) return fill(listing, emptyStore());
+    if (!shown.length)
+      return fill(listing, emptyState("No operation matches", "The filter looks at ids, sources and metadata."));
+    const left = listing.querySelector(".table")?.scrollLeft ?? 0;
+    fill(listing, videoTable(videos, shown, vocabulary, { sort: state.sort, onSort: sortBy, onDelete: askToDelete }));
+    listing.querySelector(".table").scrollLeft = left;
   }
 
   function change(changes) {
@@ -33,21 +47,35 @@ export async function render(parameters, signal) {
     listing.querySelector("[aria-sort] button").focus();
   }
 
-  async function loadVideos() {
-    [videos, vocabulary] = await Promise.all([allVideos(VIDEO_FIELDS, signal), loadVocabulary(signal)]);
-    draw();
+  function askToDelete({ id }) {
+    async function act() {
+      await graphql("mutation($id: ID!) { deleteVideo(id: $id) }", { id });
+      await refresh();
+    }
+    const content = h("p", "Its runs, labels, phases, metadata and jobs go for good. Its video file is left alone.");
+    openDialog({ title: `Delete ${id}?`, content, action: "Delete", act, isDestructive: true }, signal);
+  }
+
+  async function refresh() {
+    const own = (latest = Symbol());
+    try {
+      const found = await Promise.all([allVideos(VIDEO_FIELDS, signal), loadVocabulary(signal), jobs.refresh()]);
+      if (own !== latest) return;
+      [videos, vocabulary] = found;
+      draw();
+    } catch (error) {
+      if (own !== latest || signal.aborted) return;
+      videos = []; // one of them may have been deleted
+      draw();
+      fill(listing, errorState(error, refresh));
+    }
   }
 
   filter.addEventListener("input", () => change({ filter: filter.value }));
-  const jobs = createJobs(signal, loadVideos);
-  // Jobs are read first, so that one that ends in between is noticed.
-  const [{ canIngest }] = await Promise.all([graphql("{ canIngest }", {}, signal), jobs.refresh()]);
-  await loadVideos();
-  const head = h(
-    "header.page-head",
-    h("div", h("h1", "Library"), summary),
-    filter,
-    ingestButton(canIngest, jobs.reveal),
-  );
+  const jobs = createJobs(signal);
+  onStoreChange(refresh, signal);
+  const [server] = await Promise.all([graphql("{ canIngest models }", {}, signal), refresh()]);
+  const add = button([icon("plus"), "Add videos"], () => openIngestDialog(server, jobs.reveal, signal), "primary");
+  const head = h("header.page-head", h("div", h("h1", "Library"), summary), filter, add);
   return h("div.page.library", head, jobs.element, listing);
 }

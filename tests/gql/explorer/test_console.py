@@ -54,7 +54,9 @@ def test_cypher_as_a_table_and_as_a_graph(visit):
 def test_cypher_errors_and_limits_are_shown_in_place(visit):
     page = visit("console")
     for query, values, message in (
-        ("RETRUN 1", "", "Invalid input"),
+        ("RETRUN 1", "", "Line 1, column 1: Invalid input"),
+        ("MATCH (v:Video)\nRETURN w.id", "", "Line 2, column 8: Variable w not defined"),
+        ("EXPLAIN MATCH (v:Video) RETURN v.id", "", "ProduceResults"),
         ("CREATE ()", "", "read-only"),
         ("RETURN 1", "{oops", "not JSON"),
         ("UNWIND [] AS n RETURN n", "", "No rows"),

@@ -311,7 +311,9 @@ def test_jobs_through_graphql(kb, url, tmp_path):
         ]
     change = "mutation($id: ID!) { %s(id: $id) { status } }"
     steps = [("retryJob", bad), ("retryJob", bad), ("cancelJob", bad), ("cancelJob", good), ("retryJob", good)]
-    statuses = [post(url, change % name, id=job["id"])["status"] for name, job in steps]
+    assert "no media root" in post(url, change % "retryJob", id=bad["id"])
+    with serving(env=os.environ | {"GRAPHKB_MEDIA_ROOT": str(root), "GRAPHKB_NO_WORKER": "1"}) as idle:
+        statuses = [post(idle, change % name, id=job["id"])["status"] for name, job in steps]
     assert statuses == ["QUEUED", "QUEUED", "CANCELLED", "DONE", "DONE"]
     assert post(url, "{ jobs(status: CANCELLED) { nodes { video } } }")["nodes"] == [{"video": "case2"}]
     assert post(url, '{ job(id: "none") { id } }') is None
