@@ -83,9 +83,8 @@ class _GraphQL(GraphQL):
 
 def create_app(kb: KnowledgeBase, token: str, invitation: Invitation | None = None) -> Starlette:
     async def enter(request: Request) -> Response:
-        client, server = request.scope["client"], request.scope["server"]
-        if invitation and invitation.accept(await request.body(), client[1], server[1]):
-            return JSONResponse({"token": token}, headers=_NO_STORE)
+        if invitation and invitation.accept(await request.body(), request.scope):
+            return JSONResponse({"key": invitation.key}, headers=_NO_STORE)
         return refusal(403, "The link has been used, or belongs to another account or an earlier start.")
 
     def picture(request: Request) -> Response:
@@ -110,7 +109,7 @@ def create_app(kb: KnowledgeBase, token: str, invitation: Invitation | None = No
     ]
     return Starlette(
         routes=routes,
-        middleware=[Middleware(Access, token=token)],
+        middleware=[Middleware(Access, token=token, invitation=invitation)],
         exception_handlers={InputError: _failure, StoreError: _failure},
         max_body_size=LARGEST_BODY,
     )

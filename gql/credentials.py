@@ -1,10 +1,12 @@
-"""The server's token, and the link that hands it to its owner's browser."""
+"""The server's token, and the link that lets its owner's browser in."""
 
+import hmac
 import os
 import secrets
 from pathlib import Path
 
 from filelock import FileLock
+from starlette.types import Scope
 
 from graphkb import paths
 from graphkb.errors import InputError
@@ -35,18 +37,35 @@ def _kept_token(file: Path) -> str:
 
 
 class Invitation:
-    """The code in the printed link. A link ends up in logs, histories and command lines, so the token is not in it."""
+    """The printed link's code, and the key that a browser gets for it.
 
-    def __init__(self) -> None:
+    Neither is the token, and neither works for another account: a link ends up in logs and command lines, and an open
+    tab sends its key to whoever takes the port after this server.
+    """
+
+    def __init__(self, token: str) -> None:
         self.code = secrets.token_hex(16)
+        self.key = hmac.new(token.encode(), b"browser", "sha256").hexdigest()
         self._is_used = False
+        self._connections: dict[int, object] = {}
 
-    def accept(self, code: bytes, client_port: int, server_port: int) -> bool:
-        """True once, and never for another account that has seen the link."""
+    def accept(self, code: bytes, scope: Scope) -> bool:
+        """True once."""
         if self._is_used or not secrets.compare_digest(code, self.code.encode()):
             return False
-        self._is_used = _may_be_owner(client_port, server_port)
+        self._is_used = self._is_owners(scope)
         return self._is_used
+
+    def admits(self, key: bytes, scope: Scope) -> bool:
+        return secrets.compare_digest(key, self.key.encode()) and self._is_owners(scope)
+
+    def _is_owners(self, scope: Scope) -> bool:
+        client = scope["client"]  # one object for each connection, whereas its port may pass to another account
+        if self._connections.get(client[1]) is not client:
+            if not _may_be_owner(client[1], scope["server"][1]):
+                return False
+            self._connections[client[1]] = client
+        return True
 
 
 def _may_be_owner(client_port: int, server_port: int) -> bool:

@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 def serve(host: str, port: int, or_any_port: bool = False) -> None:
     if not _is_loopback(host) and not os.environ.get("GRAPHKB_TOKEN"):
         raise InputError(f"Serving on '{host}' needs a token of your own. Set GRAPHKB_TOKEN to a long random text.")
-    token, invitation = server_token(), Invitation() if _is_loopback(host) else None
+    token = server_token()
+    invitation = Invitation(token) if _is_loopback(host) else None
     if (root := paths.media_root()) and not root.is_dir():
         raise InputError(f"The media root, {root}, is not a folder.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and the worker must stop

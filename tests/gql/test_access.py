@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.gql.credentials import server_token
+from graphkb.gql.credentials import Invitation, server_token
 
 from support import ROOT, cli, owner, server_process, wait_until, write_video
 
@@ -48,16 +48,29 @@ def test_the_manuals_curl_line_gets_in(plain):
     assert reply.startswith('{"data":')
 
 
-def test_the_link_works_once_and_not_for_another_account(plain):
+def test_the_link_works_once_and_gives_a_key_that_is_not_the_token(plain):
     address, link, _, token = plain
     code = link.partition("#enter=")[2]
-    if os.getuid() == 0 and sys.platform == "linux":
-        for path, status in (("enter", "403"), ("graphql", "401")):
-            command = ["curl", "-qs", "-o", "/dev/null", "-w", "%{http_code}", "-d", code, f"{address}/{path}"]
-            assert subprocess.check_output(command, user=NOBODY, group=NOBODY, extra_groups=[], text=True) == status
     replies = [httpx.post(f"{address}/enter", content=offered) for offered in ("", "wrong", code, code)]
     assert [reply.status_code for reply in replies] == [403, 403, 200, 403]
-    assert replies[2].json() == {"token": token} and "set-cookie" not in replies[2].headers
+    assert token not in replies[2].text and "set-cookie" not in replies[2].headers
+    key = replies[2].json()["key"]
+    assert key == Invitation(token).key  # so it lasts across restarts
+    assert httpx.get(f"{address}/changes", headers={"Authorization": f"Bearer {key}"}).status_code == 200
+
+
+@pytest.mark.skipif(os.getuid() != 0 or sys.platform != "linux", reason="only root can be another account")
+def test_another_account_gets_in_only_if_it_is_given_the_token(plain):
+    def status(path, *options):
+        command = ["curl", "-qs", "-o", "/dev/null", "-w", "%{http_code}", *options, f"{address}/{path}"]
+        return int(subprocess.check_output(command, user=NOBODY, group=NOBODY, extra_groups=[]))
+
+    *_, environment, token = plain
+    with server_process(env=environment) as (_, address, link):
+        code = link.partition("#enter=")[2]
+        assert (status("changes"), status("enter", "-d", code)) == (401, 403)
+        key = httpx.post(f"{address}/enter", content=code).json()["key"]
+        assert [status("changes", "-H", f"Authorization: Bearer {each}") for each in (key, token)] == [401, 200]
 
 
 def test_the_token_is_private_and_lasts(tmp_path, monkeypatch):

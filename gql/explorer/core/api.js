@@ -29,10 +29,10 @@ export function problemIn(reply) {
   return message.startsWith("The store is unavailable") ? new Outage(message) : new Problem(message);
 }
 
-/** Trades the code in the server's printed link for the token. If that fails, the next request asks for one. */
+/** Trades the code in the server's printed link for a key. If that fails, the next request asks for the token. */
 export async function enter(code) {
   const response = await fetch("enter", { method: "POST", body: code }).catch(() => null);
-  if (response?.ok) storeToken((await response.json()).token, true);
+  if (response?.ok) storeToken((await response.json()).key, true);
 }
 
 /** The whole reply, errors included. */
