@@ -59,6 +59,8 @@ QUERIES = {
     "jobs": "jobs { nodes { id status } }",
     "job": 'job(id: "none") { status }',
     "canIngest": "canIngest",
+    "hasWorker": "hasWorker",
+    "models": "models",
 }
 _ASKED_BY_LIST = {"runTemplate", "cypher"}
 _TEMPLATE = """query($id: ID!, $slots: JSON, $video: ID, $time: Float) {

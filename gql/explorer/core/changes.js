@@ -8,7 +8,7 @@ let revision = "";
 let known = null;
 let looking = null;
 
-/** The listener gets {ids, deleted, withheld, replaced}: lists of the videos that there are, and that lost something. */
+/** The listener gets {ids, deleted, withheld, replaced}: the videos that there are, and those that lost something. */
 export function onStoreChange(listener, signal) {
   listeners.add(listener);
   signal?.addEventListener("abort", () => listeners.delete(listener));

@@ -15,7 +15,7 @@ const INGEST = `mutation(
   ) { id }
 }`;
 const RATES = [
-  ["", "The default: 1 frame a second"],
+  ["", "As stored, or else 1 frame a second"],
   ["1", "1 frame a second"],
   ["2", "2 frames a second"],
   ["5", "5 frames a second"],
@@ -29,7 +29,8 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
   if (!canIngest) return openDialog({ title, content: h("p", withCommands(NO_ROOT)) }, signal);
   const path = h("input", { required: true, placeholder: "case01.mp4", spellcheck: "false" });
   const id = h("input", { placeholder: "By default, the file's name", spellcheck: "false" });
-  const model = select([["", "The default for this server"], ...models.map((name) => [name, capitalised(name)])], "");
+  const named = models.map((name) => [name, capitalised(name)]);
+  const model = select([["", "As stored, or else the default"], ...named], "");
   const rate = select(RATES, "");
   const ticked = { join: false, stills: null, replace: false };
 

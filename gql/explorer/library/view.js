@@ -26,7 +26,8 @@ export async function render(parameters, signal) {
   function draw() {
     const shown = filtered(videos, state.filter);
     const seconds = shown.reduce((total, video) => total + video.duration, 0);
-    const count = `${shown.length < videos.length ? `${number(shown.length)} of ` : ""}${counted(videos.length, "operation")}`;
+    const share = shown.length < videos.length ? `${number(shown.length)} of ` : "";
+    const count = share + counted(videos.length, "operation");
     summary.textContent = videos.length ? `${count}, ${duration(seconds)} in all` : "";
     filter.hidden = !videos.length;
     if (!videos.length) return fill(listing, emptyStore());
