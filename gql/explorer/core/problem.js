@@ -11,6 +11,8 @@ const INSTEAD_OF_OPTION = new Map([
   ["join", "If they are the parts of one operation, tick that box."],
   ["stills", "Number them, or add them with “The folder's images are unrelated” ticked."],
   ["id", "Add it under another id or, to replace what is stored, give the stored id and tick “Replace”."],
+  ["image-rate", "Add them with an image rate if the numbers count frames, or tick that they are unrelated."],
+  ["model", "To redo it, add it again and choose a model."],
   ["replace", "Retry offers to replace that run."],
 ]);
 

@@ -7,11 +7,11 @@ import { openDialog } from "./dialog.js";
 
 const INGEST = `mutation(
   $path: String!, $id: ID, $model: String, $fps: Float, $everyFrame: Boolean!, $join: Boolean!, $stills: Boolean,
-  $replace: Boolean!
+  $imageRate: Float, $replace: Boolean!
 ) {
   ingest(
     path: $path, id: $id, model: $model, fps: $fps, everyFrame: $everyFrame, join: $join, stills: $stills,
-    replace: $replace
+    imageRate: $imageRate, replace: $replace
   ) { id }
 }`;
 const RATES = [
@@ -32,6 +32,7 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
   const named = models.map((name) => [name, capitalised(name)]);
   const model = select([["", "As stored, or else the default"], ...named], "");
   const rate = select(RATES, "");
+  const imageRate = h("input", { type: "number", step: "any", placeholder: "Such as 25, for numbered video frames" });
   const ticked = { join: false, stills: null, replace: false };
 
   async function act() {
@@ -41,6 +42,7 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
       model: model.value || null,
       fps: Number(rate.value) || null,
       everyFrame: rate.value === "all",
+      imageRate: imageRate.value ? imageRate.valueAsNumber : null,
       ...ticked,
     });
     onQueued();
@@ -57,6 +59,7 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
     h("p.hint", "Give one if the file's name identifies a patient."),
     field("Model", model),
     field("Analyse", rate),
+    field("Image rate", imageRate),
     option("join", "The folder's videos are parts of one operation"),
     option("stills", "The folder's images are unrelated"),
     option("replace", "Replace the model's run where one is stored"),
