@@ -6,13 +6,13 @@ from graphkb.errors import InputError
 
 TICK = 1e-6  # stored times are rounded to this
 LATEST_TIME = 48 * 3600  # no video is longer, so a later time in a file is a mistake
-_LATEST_INDEX = 10**10  # unrelated stills are numbered in place of a time
+LATEST_INDEX = 10**10  # unrelated stills are numbered in place of a time
 
 
 def parse_time(value: str | float) -> float:
     """Seconds, from a number, `mm:ss` or `hh:mm:ss`."""
     if not isinstance(value, str):
-        if 0 <= value <= _LATEST_INDEX:
+        if 0 <= value <= LATEST_INDEX:
             return float(value)
     elif match := re.fullmatch(r"(\d{1,9}(?::[0-5]?\d){0,2})(\.\d*)?\s*s?", value.strip()):
         parts = reversed(match[1].split(":"))
