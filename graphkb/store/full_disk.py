@@ -16,6 +16,10 @@ def is_full(folder: Path) -> bool:
     return shutil.disk_usage(folder).free < _ROOM_TO_START
 
 
+def has_no_room(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < 2**16
+
+
 def is_cause_of(failure: str) -> bool:
     return bool(_SYMPTOMS.search(failure))
 

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 USERNAME = "neo4j"
 _MEBIBYTE = 2**20
 _START_ATTEMPTS = 3
-_SLOW_START = 25
+_SLOW_START, _SLOWEST_STOP = 25, 120
 _SETTINGS = """\
 # Rewritten by graphkb at every start.
 dbms.usage_report.enabled=false
@@ -101,7 +101,7 @@ class LocalServer:
             if full_disk.is_full(self.folder):  # it stays up, so that a long-lived process comes here again
                 raise DiskFull(self.folder)
             self._pid_file.unlink(missing_ok=True)
-            self._end(self.process(), kill=True)  # shutting down is what damages its log
+            self._end(self.process(), patience=0)  # shutting down is what damages its log
             was_full = full_disk.is_cause_of(failure.message)
             if not failure.had_opened:
                 was_full |= full_disk.mend_logs(self.folder / "data/transactions")
@@ -160,12 +160,18 @@ class LocalServer:
         except psutil.Error:
             return False
 
-    def _end(self, process: psutil.Process | None, kill: bool = False) -> None:
+    def _end(self, process: psutil.Process | None, patience: float = _SLOWEST_STOP) -> None:
+        """On a full disk Neo4j tries to flush for ever. Killing it loses nothing: it replays its log."""
         if process:
-            process.kill() if kill else process.terminate()
-            # Not wait(): an orphan stays a zombie in a container whose first process reaps nothing.
-            while _is_alive(process):
-                time.sleep(0.1)
+            deadline = time.monotonic() + patience
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if patience:
+                    process.terminate()
+                # Not wait(): an orphan stays a zombie in a container whose first process reaps nothing.
+                while _is_alive(process):
+                    if time.monotonic() >= deadline or full_disk.has_no_room(self.folder):
+                        process.kill()
+                    time.sleep(0.1)
 
     def _java(self) -> list[str]:
         from graphkb.store import downloads
@@ -236,6 +242,8 @@ class LocalServer:
             with contextlib.suppress(psutil.NoSuchProcess):
                 if any(connection.status == psutil.CONN_LISTEN for connection in process.net_connections("tcp")):
                     return True
+                if full_disk.has_no_room(self.folder):
+                    process.kill()
             if time.monotonic() > explain_at:
                 log.info("Neo4j is still starting. After an unclean stop it first replays its log.")
                 explain_at = float("inf")

@@ -46,7 +46,8 @@ class Attempt:
     def run(self, work: Callable[[], None]) -> None:
         def perform() -> None:
             try:
-                self._outcome.set_result(work())
+                work()
+                self._outcome.set_result(None)
             except BaseException as error:
                 self._outcome.set_exception(error)
 

@@ -77,8 +77,6 @@ def test_a_full_disk_loses_nothing_and_a_read_only_store_still_answers(server, m
         server.process().rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 30_000, psutil.RLIM_INFINITY))
         with pytest.raises(StoreError, match=r"disk, at /.*, is full"):
             store_run(kb, "lost", {"hook": [(0, 500)]}, seconds=500)
-        server.process().rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
-    server.stop()
     monkeypatch.setattr(local, "_SETTINGS", local._SETTINGS + "server.databases.default_to_read_only=true\n")
     with graphkb.connect() as kb:
         assert "was full" in caplog.text
