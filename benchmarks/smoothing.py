@@ -13,7 +13,7 @@ import torch
 
 from graphkb import cholec
 from graphkb.cholec import Triplet
-from graphkb.ingest.formats.cholect45 import read_triplets
+from graphkb.ingest.formats.datasets.cholect45 import read_triplets
 from graphkb.ingest.training_data import public_labels
 from graphkb.models import checkpoint
 from graphkb.models.detector.network import Detector

@@ -8,8 +8,10 @@ from pathlib import Path
 from graphkb import tables, vocabulary
 from graphkb.errors import InputError
 from graphkb.files import filling, replacing
-from graphkb.ingest.formats import backup, coco, pictures, scenes, ssg_vqa
-from graphkb.ingest.formats.earlier_export import check_replaceable
+from graphkb.ingest.formats import backup, scenes
+from graphkb.ingest.formats.datasets import ssg_vqa
+from graphkb.ingest.formats.exports import coco, pictures
+from graphkb.ingest.formats.exports.earlier_export import check_replaceable
 from graphkb.records import Event, Run
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store

@@ -7,20 +7,11 @@ from pathlib import Path
 
 from graphkb import vocabulary
 from graphkb.errors import InputError
-from graphkb.ingest.formats import (
-    backup,
-    cholec80,
-    cholect45,
-    cholect50,
-    media,
-    metadata,
-    out_of_body,
-    scenes,
-    ssg_vqa,
-    visual_genome,
-)
+from graphkb.ingest.formats import backup, media, scenes
+from graphkb.ingest.formats.datasets import cholec80, cholect45, cholect50, ssg_vqa, visual_genome
 from graphkb.ingest.formats.reading import Request
 from graphkb.ingest.formats.replacing import refuse_losses
+from graphkb.ingest.formats.tables import metadata, out_of_body
 from graphkb.records import Video, check_rate
 from graphkb.store.store import Store
 from graphkb.times import format_time

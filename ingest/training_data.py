@@ -12,7 +12,7 @@ from PIL import Image
 
 from graphkb.cholec import Triplet
 from graphkb.errors import InputError, NotFoundError
-from graphkb.ingest.formats import cholect45, cholect50, visual_genome
+from graphkb.ingest.formats.datasets import cholect45, cholect50, visual_genome
 from graphkb.ingest.media.images import ImageFolder
 from graphkb.models.training import splits
 from graphkb.models.training.labels import public_sets, samples

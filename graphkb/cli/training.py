@@ -117,7 +117,7 @@ def evaluate_templates(
     as_json: AsJson = False,
 ) -> None:
     """Ask SSG-VQA's own questions of its imported graphs, and count the answers that agree."""
-    from graphkb.ingest.formats.ssg_vqa_replay import replay
+    from graphkb.ingest.formats.datasets.ssg_vqa_replay import replay
 
     with graphkb.connect() as kb:
         rows = kb.store.read(lambda snapshot: replay(snapshot, path))

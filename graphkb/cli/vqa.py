@@ -36,7 +36,7 @@ def train_vqa(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Train the GNN and matcher, or a baseline, on the store's graphs and on synthetic ones."""
-    from graphkb.ingest.formats.ssg_vqa_split import SPLITS, official_sources
+    from graphkb.ingest.formats.datasets.ssg_vqa_split import SPLITS, official_sources
     from graphkb.models.evaluation.vqa.calibration import calibrate
     from graphkb.models.training.vqa import frames, train
     from graphkb.qa.ask import lexicon_of
@@ -74,7 +74,7 @@ def evaluate_vqa(
     as_json: AsJson = False,
 ) -> None:
     """Score the GNN, and any baselines beside it, on generated and on free-form questions."""
-    from graphkb.ingest.formats.ssg_vqa_split import official_questions
+    from graphkb.ingest.formats.datasets.ssg_vqa_split import official_questions
     from graphkb.models import checkpoint
     from graphkb.models.evaluation.vqa import evaluate
     from graphkb.models.training.vqa import frames

@@ -11,8 +11,8 @@ from typing import Any, get_args
 
 from graphkb import cholec, vocabulary
 from graphkb.errors import InputError
-from graphkb.ingest.formats import cholect45, cholect50, ssg_vqa
 from graphkb.ingest.formats.coverage import Coverage
+from graphkb.ingest.formats.datasets import cholect45, cholect50, ssg_vqa
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_lines, unit_box
 from graphkb.ingest.formats.replacing import replace_run
 from graphkb.ingest.tracking import with_tracks

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.metadata import read_metadata
+from graphkb.ingest.formats.tables.metadata import read_metadata
 
 NAME = "M\N{LATIN SMALL LETTER U WITH DIAERESIS}de"
 EXPECTED = {

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.identifiers import is_identifying
-from graphkb.ingest.formats.metadata import read_metadata
 from graphkb.ingest.formats.reading import read_text
+from graphkb.ingest.formats.tables.identifiers import is_identifying
+from graphkb.ingest.formats.tables.metadata import read_metadata
 
 from support import store_run
 

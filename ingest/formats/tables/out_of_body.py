@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from graphkb.errors import InputError, NotFoundError
-from graphkb.ingest.formats import spreadsheets
-from graphkb.ingest.formats.columns import typed_column
 from graphkb.ingest.formats.reading import Request, located
-from graphkb.ingest.formats.spreadsheets import cell_text, text_at
+from graphkb.ingest.formats.tables import spreadsheets
+from graphkb.ingest.formats.tables.columns import typed_column
+from graphkb.ingest.formats.tables.spreadsheets import cell_text, text_at
 from graphkb.intervals import Interval
 from graphkb.records import Video, video_key
 from graphkb.times import format_time, parse_time

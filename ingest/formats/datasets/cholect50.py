@@ -7,7 +7,7 @@ from typing import Any
 
 from graphkb import vocabulary
 from graphkb.cholec import Triplet
-from graphkb.ingest.formats.cholec80 import merge_phases
+from graphkb.ingest.formats.datasets.cholec80 import merge_phases
 from graphkb.ingest.formats.media import attach
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_json, unit_box
 from graphkb.ingest.formats.replacing import replace_phases, replace_run

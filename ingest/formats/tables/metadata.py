@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats import spreadsheets
-from graphkb.ingest.formats.columns import typed_column
-from graphkb.ingest.formats.identifiers import is_identifying
 from graphkb.ingest.formats.reading import Request, located
-from graphkb.ingest.formats.spreadsheets import Row, Table, cell_text
+from graphkb.ingest.formats.tables import spreadsheets
+from graphkb.ingest.formats.tables.columns import typed_column
+from graphkb.ingest.formats.tables.identifiers import is_identifying
+from graphkb.ingest.formats.tables.spreadsheets import Row, Table, cell_text
 from graphkb.records import MetadataValue, video_key
 from graphkb.vocabulary import snake_case
 

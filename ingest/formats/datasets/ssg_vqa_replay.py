@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from graphkb.errors import InputError
+from graphkb.ingest.formats.datasets.ssg_vqa import SOURCE
 from graphkb.ingest.formats.reading import located, read_lines
-from graphkb.ingest.formats.ssg_vqa import SOURCE
 from graphkb.qa import ssg_questions
 from graphkb.qa.ask import ask
 from graphkb.store.snapshot import Snapshot

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphkb.errors import InputError
 from graphkb.files import is_stream
-from graphkb.ingest.formats import coco
+from graphkb.ingest.formats.exports import coco
 from graphkb.ingest.media.overlay import encode
 
 _OPENINGS = {

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.columns import MISSING
-from graphkb.ingest.formats.identifiers import is_identifying
 from graphkb.ingest.formats.reading import LARGEST_FILE, read_text
+from graphkb.ingest.formats.tables.columns import MISSING
+from graphkb.ingest.formats.tables.identifiers import is_identifying
 from graphkb.ingest.media import video
 from graphkb.records import MetadataValue
 from graphkb.times import format_time

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphkb import cholec, vocabulary
 from graphkb.cholec import Triplet
-from graphkb.ingest.formats import numbered_rows
+from graphkb.ingest.formats.datasets import numbered_rows
 from graphkb.ingest.formats.reading import Request, checked_time, located
 from graphkb.ingest.formats.replacing import replace_run
 from graphkb.records import Run

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from graphkb import cholec, intervals, vocabulary
 from graphkb.errors import InputError
-from graphkb.ingest.formats import numbered_rows
-from graphkb.ingest.formats.numbered_rows import PHASE_ENDING, Line, whole_number
+from graphkb.ingest.formats.datasets import numbered_rows
+from graphkb.ingest.formats.datasets.numbered_rows import PHASE_ENDING, Line, whole_number
 from graphkb.ingest.formats.reading import Request, checked_time, located
 from graphkb.ingest.formats.replacing import replace_phases
 from graphkb.intervals import Interval

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from graphkb.errors import InputError, NotFoundError
 from graphkb.files import file_name, filling
-from graphkb.ingest.formats.coco import picture_name
-from graphkb.ingest.formats.earlier_export import check_replaceable, is_export
+from graphkb.ingest.formats.exports.coco import picture_name
+from graphkb.ingest.formats.exports.earlier_export import check_replaceable, is_export
 from graphkb.ingest.media.files import open_media, stored_files
 from graphkb.ingest.media.overlay import encode
 from graphkb.ingest.media.pictures import Pictures
