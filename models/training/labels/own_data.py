@@ -80,7 +80,8 @@ class OwnData:
             raise InputError(f"{folder.root} has no classes.txt or data.yaml to name its classes.")
         if not folder.masks:
             return _yolo_items(folder, folder.paired(texts), lists)
-        self.mask_classes = ["" if name in _BACKGROUND else name for name in label_files.class_names(lists[0])]
+        names = label_files.class_names(min(lists, key=lambda path: (len(path.parts), path.stem.lower() != "classes")))
+        self.mask_classes = ["" if name in _BACKGROUND else name for name in names]
         if self.mask_classes[0]:
             raise InputError(
                 "Line n of a mask set's class list names the value n - 1. Make its first line 'background'."

@@ -36,20 +36,21 @@ def _targets(path: Path, folder: Folder) -> Iterator[tuple[Split, Path]]:
         entries = value if isinstance(value, list) else [value]
         for split in splits_named(key) if re.fullmatch(SPLIT_WORD, key, re.IGNORECASE) else ():
             for entry in (str(entry) for entry in entries if entry not in ("", "null", "None", "~")):
-                written = Path(*(str(part).replace("\\", "/") for part in (settings.get("path", ""), entry)))
-                if target := _located(written, path.parent, folder.root):
+                top, written = (Path(str(part).replace("\\", "/")) for part in (settings.get("path", ""), entry))
+                if target := _located(top, written, path.parent, folder.root):
                     yield split, target
-                elif written.suffix.lower() == ".txt" or (path.parent / written).exists():
+                elif written.suffix.lower() == ".txt" or (path.parent / top / written).exists():
                     raise InputError(f"{path}: `{key}` is {entry}, which is not under {folder.root}.")
                 else:  # Roboflow names a folder for each split, even an empty one that it leaves out
                     log.warning("%s: `%s` is %s, which does not exist.", path, key, entry)
 
 
-def _located(written: Path, beside: Path, root: Path) -> Path | None:
+def _located(top: Path, written: Path, beside: Path, root: Path) -> Path | None:
     """A set is often moved after its data file was written, so leading folders are dropped until the rest is found."""
-    parts = written.parts
-    last = max((i for i, part in enumerate(parts) if splits_named(part)), default=len(parts) - 1)
-    for first in range(max(0, last) + 1):
+    parts = (top / written).parts
+    # Without the folder that names its split, test/images would be found as images.
+    needed = next((count for count, part in enumerate(written.parts[::-1], 1) if splits_named(part)), 1)
+    for first in range(max(0, len(parts) - needed) + 1):
         for base in (beside, root):
             target = Path(os.path.normpath(base.joinpath(*parts[first:])))
             if target.is_relative_to(root) and target.exists():

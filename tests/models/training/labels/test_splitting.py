@@ -37,7 +37,7 @@ def write_list(path, case, form="./images/{}.png"):
 @pytest.mark.parametrize("train", ["train: c.txt", "train: [c.txt]", "train: images", ""])
 def test_a_data_files_lists_are_the_split(tmp_path, form, train):
     with (write_set(tmp_path, "yolo") / "data.yaml").open("a") as file:
-        file.write(f"\npath: /old/set\n{train}\nval: a.txt\ntest: b.txt")
+        file.write(f"\npath: /old/test_set\n{train}\nval: a.txt\ntest: b.txt")
     for case, name in enumerate("abc"):
         write_list(tmp_path / f"{name}.txt", case, form)
     assert operations(tmp_path) == CASES
