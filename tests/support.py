@@ -47,7 +47,8 @@ def server_process(*arguments, **options):
     command = [*COMMAND, "serve", "--port", "0", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as server:
         try:
-            link, address = re.search(r"(http://\S+) .* (http://\S+)/graphql", server.stderr.readline()).groups()
+            line = next(line for line in server.stderr if "/graphql" in line)
+            link, address = re.findall(r"http://\S+?(?=/graphql| )", line)
             yield server, address, link
         finally:
             server.terminate()
