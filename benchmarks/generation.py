@@ -2,7 +2,7 @@
 
 import subprocess
 
-from graphkb.qa.generator import Generator
+from graphkb.qa.generation.generator import Generator
 from graphkb.records import ALL_FACTS, Run
 
 import cohort

@@ -20,8 +20,8 @@ import graphkb
 from graphkb.analysis import Activity, Fact
 from graphkb.gql.explorer_files import FOLDER
 from graphkb.gql.schema import schema
-from graphkb.qa.slots import SLOTS
-from graphkb.qa.templates import templates
+from graphkb.qa.language.slots import SLOTS
+from graphkb.qa.language.templates import templates
 from graphkb.store.local import LocalServer
 
 from full_store import LARGE, LONG_VIDEO, SMALL, full_store

@@ -24,7 +24,8 @@ from graphkb.gql.paging import After, First, Page, check_size, page, page_info, 
 from graphkb.gql.question_types import Answer, CypherResult, Engine, Scope, Template, Vocabulary
 from graphkb.gql.video_types import Video
 from graphkb.models.vqa.loading import shared_engine
-from graphkb.qa import ask, suggest, templates
+from graphkb.qa import ask, suggest
+from graphkb.qa.language import templates
 from graphkb.records import Need, natural_order, video_key
 from graphkb.store import console
 

@@ -9,9 +9,9 @@ from strawberry.scalars import JSON
 from graphkb import vocabulary
 from graphkb.gql.context import Info
 from graphkb.gql.fields import about
-from graphkb.qa import templates
 from graphkb.qa.answer import Answer as Result
-from graphkb.qa.slots import SLOTS
+from graphkb.qa.language import templates
+from graphkb.qa.language.slots import SLOTS
 from graphkb.scene import PLACINGS
 from graphkb.store import console
 

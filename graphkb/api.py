@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from graphkb.ingest.jobs.worker import Worker
     from graphkb.ingest.media.pictures import Pictures
     from graphkb.ingest.pipeline import Progress
-    from graphkb.qa.dataset import Summary
-    from graphkb.qa.learned import Engine
+    from graphkb.qa.generation.dataset import Summary
+    from graphkb.qa.learned.engine import Engine
     from graphkb.store.snapshot import Snapshot
 
 PathLike = str | Path
@@ -259,7 +259,7 @@ class KnowledgeBase:
 
     def questions(self, output: PathLike, videos: Sequence[str] = (), **options: Any) -> Summary:
         """Options: source, seed, per_frame and frames."""
-        from graphkb.qa.dataset import write_dataset
+        from graphkb.qa.generation.dataset import write_dataset
 
         (summary,) = self.store.stream(lambda view: [write_dataset(view, Path(output), _listed(videos), **options)])
         return summary

@@ -49,7 +49,7 @@ def ask(
 @app.command()
 def templates(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """List the questions that can be asked."""
-    from graphkb.qa.templates import templates as listed
+    from graphkb.qa.language.templates import templates as listed
 
     rows = [{"id": template.id, "scope": template.scope, "wording": template.sentences[0]} for template in listed()]
     show_rows(rows, as_json=as_json, as_csv=as_csv)
@@ -93,7 +93,7 @@ def questions(
     frames: Annotated[int | None, Option(help="The most frames from one video, spread evenly over its phases.")] = None,
 ) -> None:
     """Generate a balanced question data set from stored graphs."""
-    from graphkb.qa.dataset import PAPER
+    from graphkb.qa.generation.dataset import PAPER
 
     with graphkb.connect() as kb:
         summary = kb.questions(output, videos or [], source=source, seed=seed, per_frame=per_frame, frames=frames)

@@ -40,7 +40,7 @@ def train_vqa(
     from graphkb.models.evaluation.vqa.calibration import calibrate
     from graphkb.models.training.vqa import frames, train
     from graphkb.qa.ask import lexicon_of
-    from graphkb.qa.dataset import split_operations
+    from graphkb.qa.generation.dataset import split_operations
 
     names = train.NETWORKS if "all" in (networks or []) else networks or ["gnn"]
 

@@ -8,17 +8,19 @@ from graphkb import vocabulary
 from graphkb.analysis.cohort import with_phases_for
 from graphkb.analysis.counting import MixedProcedures
 from graphkb.errors import InputError
-from graphkb.qa import cohort_programs, free_form, matching, operation_programs, pointing, ssg_questions
 from graphkb.qa.answer import Answer, NoAnswer
-from graphkb.qa.context import Context
-from graphkb.qa.declining import decline, did_you_mean, near_names, ruled_out
-from graphkb.qa.frame_answers import answer_frame
-from graphkb.qa.learned import FRAME, LEAST_CONFIDENCE, Engine
-from graphkb.qa.lexicon import Lexicon, lexicon_with
-from graphkb.qa.named_video import take_video
-from graphkb.qa.parsing import check_length, parse
-from graphkb.qa.reading import complete, understood
-from graphkb.qa.templates import Template, template_named
+from graphkb.qa.answering import cohort_programs, operation_programs
+from graphkb.qa.answering.context import Context
+from graphkb.qa.answering.frame_answers import answer_frame
+from graphkb.qa.generation import ssg_questions
+from graphkb.qa.language.declining import decline, did_you_mean, near_names, ruled_out
+from graphkb.qa.language.lexicon import Lexicon, lexicon_with
+from graphkb.qa.language.named_video import take_video
+from graphkb.qa.language.parsing import check_length, parse
+from graphkb.qa.language.reading import complete, understood
+from graphkb.qa.language.templates import Template, template_named
+from graphkb.qa.learned import free_form, matching, pointing
+from graphkb.qa.learned.engine import FRAME, LEAST_CONFIDENCE, Engine
 from graphkb.records import Video, picked
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
@@ -32,6 +34,7 @@ class _Place(NamedTuple):
     named: str | None  # the one in the question
     time: float | None
     source: str | None
+    procedure: str | None
 
 
 def ask(
@@ -43,6 +46,7 @@ def ask(
     source: str | None = None,
     wording: str = "english",
     learned: Callable[[], Engine] | None = None,
+    procedure: str | None = None,
 ) -> Answer:
     """A video or time that the question names overrides the arguments. learned gives the engine when it is needed."""
     check_length(question)
@@ -53,7 +57,10 @@ def ask(
         question = ssg_questions.in_our_words(question)
     question, named = take_video(snapshot, question)
     asked_source, source = source, _source_for(snapshot, video, named, source)
-    place, lexicon = _Place(video, named, None if time is None else parse_time(time), source), lexicon_of(snapshot)
+    place, lexicon = (
+        _Place(video, named, None if time is None else parse_time(time), source, procedure),
+        lexicon_of(snapshot),
+    )
     parsed = parse(question, lexicon, time is not None)
     if parsed.template and engine != "gnn":
         answer = _run(
@@ -75,7 +82,7 @@ def ask(
     if answer.source == ssg_questions.SOURCE and wording == "english" and " within " in question.lower():
         # A question that finds nothing where it says that something is, on their graph, is one of theirs.
         if answer.answer == [] and ssg_questions.presupposes(question):
-            answer = ask(snapshot, question, named or video, time, engine, source, "ssg-vqa", learned)
+            answer = ask(snapshot, question, named or video, time, engine, source, "ssg-vqa", learned, procedure)
             answer.caveats.append("Nothing fits 'within' in English, so it was read as in SSG-VQA: 'containing'.")
         else:
             answer.caveats.append("'Within' was read as English. For SSG-VQA's own questions, use its wording.")
@@ -93,13 +100,14 @@ def run_template(
     video: str | None = None,
     time: float | str | None = None,
     source: str | None = None,
+    procedure: str | None = None,
 ) -> Answer:
     template = template_named(template_id)
     if not isinstance(slots, Mapping):
         raise InputError("Slots are an object of names and texts.")
     snapshot.check_source(source)
     source = picked(source)
-    place = _Place(video, None, None if time is None else parse_time(time), source)
+    place = _Place(video, None, None if time is None else parse_time(time), source, procedure)
     return _run(snapshot, template, template.fill(slots, lexicon_of(snapshot)), place)
 
 
@@ -122,7 +130,7 @@ def _run(snapshot: Snapshot, template: Template, slots: dict[str, Any], place: _
             video = _video(snapshot, answer, place) if template.scope == "operation" or place.named else None
             name, *fixed = template.program
             program = getattr(cohort_programs if template.scope == "cohort" else operation_programs, name)
-            program(Context(snapshot, answer, video, place.source), *fixed, **arguments)
+            program(Context(snapshot, answer, video, place.source, place.procedure), *fixed, **arguments)
     except NoAnswer as refusal:
         return answer.refuse(refusal.status, refusal.reason)
     except MixedProcedures as mixed:

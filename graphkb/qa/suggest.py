@@ -1,7 +1,7 @@
 """Questions that fit a frame."""
 
 from graphkb.errors import InputError
-from graphkb.qa.generator import Generator
+from graphkb.qa.generation.generator import Generator
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 

@@ -17,10 +17,10 @@ from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.network import MEASURES, QuestionGNN, VqaCard, Words
 from graphkb.models.vqa.tensors import MOST_UNITS, Question, Subgraph, Subgraphs, encoder_words
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa.learned import DECLINED, FOREIGN, FRAME, READOUTS, Pointing, Reading
-from graphkb.qa.lexicon import Lexicon
-from graphkb.qa.templates import template_named
-from graphkb.qa.units import ROLES, Unit, UnitReader, split_words
+from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.language.templates import template_named
+from graphkb.qa.learned.engine import DECLINED, FOREIGN, FRAME, READOUTS, Pointing, Reading
+from graphkb.qa.learned.units import ROLES, Unit, UnitReader, split_words
 from graphkb.records import ALL_FACTS, Need
 from graphkb.scene import SceneGraph
 

@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
-from graphkb.qa.learned import DECLINED
-from graphkb.qa.units import split_words
+from graphkb.qa.learned.engine import DECLINED
+from graphkb.qa.learned.units import split_words
 
 GAP = re.compile(r"\{(=?\w+)(?::(\w+))?\}")
 _PHRASE = re.compile(r"<(\w+)(:other)?>")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
-from graphkb.qa.learned import Engine
+from graphkb.qa.learned.engine import Engine
 
 _RETRY_AFTER = 300.0  # seconds: offline, each try at a download may wait for a timeout
 _lock = threading.Lock()

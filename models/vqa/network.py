@@ -18,8 +18,8 @@ from graphkb.models.vqa.tensors import (
     Question,
     Subgraphs,
 )
-from graphkb.qa.learned import READOUTS
-from graphkb.qa.units import ROLES
+from graphkb.qa.learned.engine import READOUTS
+from graphkb.qa.learned.units import ROLES
 from graphkb.records import ALL_FACTS
 
 MEASURES = tuple(measure.value for measure in (Measure.DURATION, Measure.FIRST, Measure.EPISODES))

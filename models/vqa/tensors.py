@@ -11,9 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from graphkb import vocabulary
 from graphkb.models.geometric import Batch, Data
-from graphkb.qa.executor import ALL_PLACINGS
-from graphkb.qa.slots import verbs_of
-from graphkb.qa.units import Unit
+from graphkb.qa.answering.executor import ALL_PLACINGS
+from graphkb.qa.language.slots import verbs_of
+from graphkb.qa.learned.units import Unit
 from graphkb.scene import SPATIAL, SceneGraph, place
 
 UNIT_KINDS = ("", "unseen", "I", "A", "V", "P", "C", "L", "K", "N", "T")

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.qa.free_form import take_time
+from graphkb.qa.learned.free_form import take_time
 from graphkb.records import ALL_FACTS, Run
 from graphkb.scene import SceneGraph, SceneObject
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from graphkb.errors import InputError, NotFoundError
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.parsing import parse
-from graphkb.qa.slots import SLOTS
-from graphkb.qa.templates import SLOT, expand, templates
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.parsing import parse
+from graphkb.qa.language.slots import SLOTS
+from graphkb.qa.language.templates import SLOT, expand, templates
 
 from support import cli, empty, store_cohort, store_run, write_video
 

@@ -17,7 +17,7 @@ from graphkb.files import file_name
 from graphkb.ingest.formats.coverage import Coverage
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, pick, read_json, unit_box
 from graphkb.ingest.tracking import with_tracks
-from graphkb.qa import ssg_questions
+from graphkb.qa.generation import ssg_questions
 from graphkb.records import ALL_FACTS, Need, Run
 from graphkb.scene import LOCATIONS, Hidden, Relation, SceneGraph, SceneObject, centre
 from graphkb.times import TICK

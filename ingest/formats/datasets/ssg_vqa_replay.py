@@ -6,8 +6,8 @@ from pathlib import Path
 from graphkb.errors import InputError
 from graphkb.ingest.formats.datasets.ssg_vqa import SOURCE
 from graphkb.ingest.formats.reading import located, read_lines
-from graphkb.qa import ssg_questions
 from graphkb.qa.ask import ask
+from graphkb.qa.generation import ssg_questions
 from graphkb.store.snapshot import Snapshot
 
 

@@ -10,9 +10,9 @@ from graphkb.models.evaluation.vqa.evaluate import Asked, groups_of
 from graphkb.models.training.vqa import frames
 from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.frames import Source
-from graphkb.qa import ssg_questions
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.parsing import parse
+from graphkb.qa.generation import ssg_questions
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.parsing import parse
 from graphkb.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

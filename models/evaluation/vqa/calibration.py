@@ -6,7 +6,7 @@ from collections import Counter
 from graphkb.models.evaluation.vqa import written
 from graphkb.models.training.vqa.drawn_graphs import drawn_graph
 from graphkb.models.vqa.engine import MATCHED, GnnEngine, logit
-from graphkb.qa.learned import FRAME
+from graphkb.qa.learned.engine import FRAME
 
 
 def calibrate(engine: GnnEngine) -> None:

@@ -21,12 +21,12 @@ from graphkb.models.training.vqa.frames import Regions, Source
 from graphkb.models.vqa.engine import GnnEngine
 from graphkb.models.vqa.network import VqaCard
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa import free_form
 from graphkb.qa.answer import Answer, NoAnswer
-from graphkb.qa.generator import Generator
-from graphkb.qa.learned import LEAST_CONFIDENCE
-from graphkb.qa.lexicon import Lexicon
-from graphkb.qa.units import UnitReader, split_words
+from graphkb.qa.generation.generator import Generator
+from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.learned import free_form
+from graphkb.qa.learned.engine import LEAST_CONFIDENCE
+from graphkb.qa.learned.units import UnitReader, split_words
 from graphkb.records import MODEL, Need, Video
 from graphkb.store.snapshot import Snapshot
 

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from graphkb.analysis.activity import Activity
 from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.lessons import MATCHED_AT_A_FRAME
-from graphkb.qa import matching, pointing
 from graphkb.qa.answer import NoAnswer
-from graphkb.qa.declining import ruled_out
-from graphkb.qa.executor import Frame, Slots
-from graphkb.qa.frame_answers import program_of
-from graphkb.qa.free_form import objection
-from graphkb.qa.learned import FRAME, Engine, Reading
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.reading import complete
-from graphkb.qa.slots import Words, verbs_of
-from graphkb.qa.templates import Template, template_named
+from graphkb.qa.answering.executor import Frame, Slots
+from graphkb.qa.answering.frame_answers import program_of
+from graphkb.qa.language.declining import ruled_out
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.reading import complete
+from graphkb.qa.language.slots import Words, verbs_of
+from graphkb.qa.language.templates import Template, template_named
+from graphkb.qa.learned import matching, pointing
+from graphkb.qa.learned.engine import FRAME, Engine, Reading
+from graphkb.qa.learned.free_form import objection
 from graphkb.scene import SceneGraph
 
 _GRAPHS_EACH, _GRAPHS_TRIED = 4, 400

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from graphkb.models.vqa.network import VqaCard
-from graphkb.qa.units import Unit
+from graphkb.qa.learned.units import Unit
 from graphkb.scene import SceneGraph
 
 NETWORKS = ("ssg-vqa-net", "ssg-vqa-net-no-sim", "question-only")

@@ -10,9 +10,9 @@ from PIL import Image
 
 from graphkb.errors import NotFoundError
 from graphkb.models.training.vqa.baseline import RegionEncoder
-from graphkb.qa.dataset import sample_seconds
-from graphkb.qa.executor import Slots
-from graphkb.qa.templates import Template
+from graphkb.qa.answering.executor import Slots
+from graphkb.qa.generation.dataset import sample_seconds
+from graphkb.qa.language.templates import Template
 from graphkb.records import PictureReader, Run
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot

@@ -22,9 +22,9 @@ from graphkb.models.vqa.tensors import (
     placing_flags,
 )
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa.learned import READOUTS
-from graphkb.qa.needs import need_of
-from graphkb.qa.units import ROLES
+from graphkb.qa.answering.needs import need_of
+from graphkb.qa.learned.engine import READOUTS
+from graphkb.qa.learned.units import ROLES
 from graphkb.records import ALL_FACTS
 from graphkb.scene import SceneGraph
 

@@ -9,11 +9,11 @@ from graphkb.models.training.vqa.frames import Source
 from graphkb.models.training.vqa.speaking import Speaker, Spoken
 from graphkb.models.training.vqa.tracing import Trace, roles_of, trace
 from graphkb.models.vqa.grammar import GAP
-from graphkb.qa.executor import Frame, Slots, members
-from graphkb.qa.generator import Generator
-from graphkb.qa.learned import FOREIGN, FRAME, JUDGEMENT, UNSUPPORTED
-from graphkb.qa.slots import Description, Link
-from graphkb.qa.templates import Template, template_named, templates
+from graphkb.qa.answering.executor import Frame, Slots, members
+from graphkb.qa.generation.generator import Generator
+from graphkb.qa.language.slots import Description, Link
+from graphkb.qa.language.templates import Template, template_named, templates
+from graphkb.qa.learned.engine import FOREIGN, FRAME, JUDGEMENT, UNSUPPORTED
 from graphkb.records import ALL_FACTS, MODEL, Run
 from graphkb.scene import LOCATIONS, PLACINGS, SceneGraph
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from graphkb import vocabulary
 from graphkb.models.vqa.grammar import GAP, grammar
-from graphkb.qa.generator import PLACING_WORDS
-from graphkb.qa.lexicon import verb_form
-from graphkb.qa.slots import Description, Link
-from graphkb.qa.units import VERB_FORMS, Unit, UnitReader, everyday, split_words
+from graphkb.qa.generation.generator import PLACING_WORDS
+from graphkb.qa.language.lexicon import verb_form
+from graphkb.qa.language.slots import Description, Link
+from graphkb.qa.learned.units import VERB_FORMS, Unit, UnitReader, everyday, split_words
 
 _DROPPED_WHEN_TERSE = {"the", "a", "an", "is", "are", "there", "that"}
 _ROLE_KINDS = {"subject": "IAKCL", "target": "IAKCL", "verb": "V", "phase": "P", "count": "N"}

@@ -4,9 +4,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from graphkb.qa.answer import NoAnswer
-from graphkb.qa.executor import Frame, Slots, Step, compile_program
-from graphkb.qa.frame_answers import program_of
-from graphkb.qa.templates import Template, template_named
+from graphkb.qa.answering.executor import Frame, Slots, Step, compile_program
+from graphkb.qa.answering.frame_answers import program_of
+from graphkb.qa.language.templates import Template, template_named
 from graphkb.scene import Relation
 
 _READOUTS = {"negate": "absent", "visible": "exist", "verbs": "verb"} | dict.fromkeys(

@@ -27,9 +27,9 @@ from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.network import QuestionGNN, VqaCard
 from graphkb.models.vqa.tensors import MOST_UNITS
 from graphkb.models.vqa.text_encoder import TextEncoder
-from graphkb.qa.lexicon import Lexicon
-from graphkb.qa.templates import templates
-from graphkb.qa.units import UnitReader, split_words
+from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.language.templates import templates
+from graphkb.qa.learned.units import UnitReader, split_words
 from graphkb.scene import SceneGraph
 
 log = logging.getLogger(__name__)

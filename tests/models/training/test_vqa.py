@@ -20,12 +20,12 @@ from graphkb.models.training.vqa.tracing import readout_of
 from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.loading import shared_engine
 from graphkb.models.vqa.network import VqaCard
-from graphkb.qa import matching, pointing
-from graphkb.qa.executor import Frame
-from graphkb.qa.learned import DECLINED, FRAME, Pointing, Reading
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.templates import templates
-from graphkb.qa.units import split_words
+from graphkb.qa.answering.executor import Frame
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.templates import templates
+from graphkb.qa.learned import matching, pointing
+from graphkb.qa.learned.engine import DECLINED, FRAME, Pointing, Reading
+from graphkb.qa.learned.units import split_words
 from graphkb.records import ALL_FACTS, Need, Run
 from graphkb.scene import Relation, SceneGraph
 

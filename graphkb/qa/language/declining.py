@@ -5,8 +5,8 @@ from functools import cache
 
 from graphkb import vocabulary
 from graphkb.qa.answer import Answer
-from graphkb.qa.lexicon import Lexicon, words
-from graphkb.qa.templates import templates
+from graphkb.qa.language.lexicon import Lexicon, words
+from graphkb.qa.language.templates import templates
 
 CLINICAL_JUDGEMENT = (
     "That is a clinical judgement. graphkb is a research tool, and reports only what is labelled or detected."

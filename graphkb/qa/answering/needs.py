@@ -3,8 +3,8 @@
 from typing import Any
 
 from graphkb import vocabulary
-from graphkb.qa.executor import Slots, described
-from graphkb.qa.slots import ANYTHING, Description
+from graphkb.qa.answering.executor import Slots, described
+from graphkb.qa.language.slots import ANYTHING, Description
 from graphkb.records import Need
 
 _BOTH = ["instruments", "anatomy"]

@@ -13,9 +13,9 @@ from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import CaseValue, Group, Measure, Statistics, cohort_statistics
 from graphkb.analysis.unfinished import unfinished_videos
 from graphkb.qa.answer import NoAnswer, in_words
-from graphkb.qa.context import Context, as_duration, as_span
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.slots import Quantity, Words
+from graphkb.qa.answering.context import Context, as_duration, as_span
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.slots import Quantity, Words
 from graphkb.records import MODEL, MetadataValue, Need
 from graphkb.store import episodes
 

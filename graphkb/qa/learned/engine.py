@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from graphkb.qa.lexicon import Lexicon
-from graphkb.qa.units import Unit
+from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.learned.units import Unit
 from graphkb.records import Need
 from graphkb.scene import Relation, SceneGraph
 

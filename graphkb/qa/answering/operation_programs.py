@@ -9,8 +9,8 @@ from graphkb.analysis.order import order_in_time
 from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.intervals import TOUCHING, Interval
 from graphkb.qa.answer import NOT_ABSENT, NoAnswer, in_words
-from graphkb.qa.context import Context, as_duration, as_span
-from graphkb.qa.slots import verbs_of
+from graphkb.qa.answering.context import Context, as_duration, as_span
+from graphkb.qa.language.slots import verbs_of
 from graphkb.records import Need
 from graphkb.store.episodes import of_out_of_body, of_phases
 from graphkb.times import format_time

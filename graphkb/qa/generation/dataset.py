@@ -10,9 +10,9 @@ from pathlib import Path
 
 from graphkb.errors import InputError
 from graphkb.files import file_name, filling, is_empty
-from graphkb.qa import ssg_questions
-from graphkb.qa.executor import bind
-from graphkb.qa.generator import PER_FRAME, Generator, Question
+from graphkb.qa.answering.executor import bind
+from graphkb.qa.generation import ssg_questions
+from graphkb.qa.generation.generator import PER_FRAME, Generator, Question
 from graphkb.records import Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot

@@ -4,8 +4,8 @@ import re
 from typing import Any, NamedTuple
 
 from graphkb.errors import InputError
-from graphkb.qa.lexicon import Lexicon
-from graphkb.qa.templates import Scope, Template, templates
+from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.language.templates import Scope, Template, templates
 
 LONGEST_QUESTION = 500
 _PAST = re.compile(r"\b(was|were|did)\b", re.IGNORECASE)

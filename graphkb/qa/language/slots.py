@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from graphkb import vocabulary
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
-from graphkb.qa.lexicon import verb_form
+from graphkb.qa.language.lexicon import verb_form
 
 DISSECTION_PHASES = ("calot_triangle_dissection", "gallbladder_dissection")
 _ACTING = [name for name in vocabulary.INSTRUMENTS if name != "specimen_bag"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphkb import vocabulary
-from graphkb.qa.lexicon import Lexicon
+from graphkb.qa.language.lexicon import Lexicon
 from graphkb.times import parse_time
 
 # What a word does in a question. The model predicts these.

@@ -6,9 +6,9 @@ from typing import Any
 
 from graphkb import vocabulary
 from graphkb.analysis.activity import Activity
-from graphkb.qa.lexicon import verb_form
-from graphkb.qa.slots import Seconds, verbs_of
-from graphkb.qa.templates import SLOT, Template
+from graphkb.qa.language.lexicon import verb_form
+from graphkb.qa.language.slots import Seconds, verbs_of
+from graphkb.qa.language.templates import SLOT, Template
 
 _ACTIVITY_PARTS = ("object", "instrument", "verb", "target")
 _TAKES_AN_ACTIVITY = ("first", "last", "duration", "episodes")

@@ -3,10 +3,10 @@
 from typing import Any
 
 from graphkb.qa.answer import NoAnswer
-from graphkb.qa.executor import Ambiguous, Frame
-from graphkb.qa.learned import Pointing, Reading
-from graphkb.qa.slots import Description
-from graphkb.qa.units import Unit
+from graphkb.qa.answering.executor import Ambiguous, Frame
+from graphkb.qa.language.slots import Description
+from graphkb.qa.learned.engine import Pointing, Reading
+from graphkb.qa.learned.units import Unit
 
 _ASKS_FOR = {
     "exist": "Yes or no",

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphkb import vocabulary
 from graphkb.qa.answer import NoAnswer
-from graphkb.qa.slots import ANYTHING, Description, Link, verbs_of
+from graphkb.qa.language.slots import ANYTHING, Description, Link, verbs_of
 from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, place
 
 Slots = dict[str, Any]

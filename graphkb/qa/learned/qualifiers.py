@@ -2,7 +2,7 @@
 
 import re
 
-from graphkb.qa.learned import FRAME, Reading
+from graphkb.qa.learned.engine import FRAME, Reading
 
 _SMALL_TALK = re.compile(r"\b(yes or no|or not( sure)?|not sure|i (can|do|could) not \w+|is not it|no of)\b")
 _NEGATION = r"not|no|never|without|nothing|none|neither|nor|except|idle|unused"

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from graphkb import vocabulary
 from graphkb.errors import InputError
-from graphkb.qa.lexicon import Lexicon, lexicon_with
-from graphkb.qa.slots import SLOTS
+from graphkb.qa.language.lexicon import Lexicon, lexicon_with
+from graphkb.qa.language.slots import SLOTS
 
 Scope = Literal["frame", "operation", "cohort"]
 SCOPES: tuple[Scope, ...] = ("frame", "operation", "cohort")

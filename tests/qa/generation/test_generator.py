@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphkb.errors import InputError
-from graphkb.qa import ssg_questions
-from graphkb.qa.dataset import sample_seconds
-from graphkb.qa.executor import Frame
-from graphkb.qa.frame_answers import program_of
-from graphkb.qa.generator import Generator
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.parsing import parse
+from graphkb.qa.answering.executor import Frame
+from graphkb.qa.answering.frame_answers import program_of
+from graphkb.qa.generation import ssg_questions
+from graphkb.qa.generation.dataset import sample_seconds
+from graphkb.qa.generation.generator import Generator
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.parsing import parse
 from graphkb.records import ALL_FACTS, Phase, Run, Video
 from graphkb.scene import SceneGraph, SceneObject
 

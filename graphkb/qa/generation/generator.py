@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from graphkb import vocabulary
-from graphkb.qa.executor import Frame, Slots, members
-from graphkb.qa.frame_answers import program_of
-from graphkb.qa.lexicon import verb_form
-from graphkb.qa.needs import need_of
-from graphkb.qa.slots import Description, Link
-from graphkb.qa.templates import Template, template_named, templates
+from graphkb.qa.answering.executor import Frame, Slots, members
+from graphkb.qa.answering.frame_answers import program_of
+from graphkb.qa.answering.needs import need_of
+from graphkb.qa.language.lexicon import verb_form
+from graphkb.qa.language.slots import Description, Link
+from graphkb.qa.language.templates import Template, template_named, templates
 from graphkb.records import ALL_FACTS, Run
 from graphkb.scene import LOCATIONS, SceneGraph
 

@@ -23,10 +23,13 @@ class Context:
     answer: Answer
     video: Video | None
     source: str | None
+    procedure: str | None = None
 
     @property
     def cohort(self) -> Cohort:
-        return Cohort([self.video.id] if self.video else None, source=self.source)
+        if self.video:
+            return Cohort([self.video.id], source=self.source)
+        return Cohort(source=self.source, procedure=self.procedure)
 
     def case(self, *activities: Activity) -> Case:
         """The one operation, with the times of the activities."""

@@ -7,9 +7,9 @@ from typing import Any
 from graphkb.analysis.cohort import why_no_run
 from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.qa.answer import NO_EVIDENCE, NOT_ABSENT, Answer, NoAnswer, in_words
-from graphkb.qa.executor import Ambiguous, Frame, Slots, Step, compile_program, members
-from graphkb.qa.needs import need_of
-from graphkb.qa.templates import Template, template_named
+from graphkb.qa.answering.executor import Ambiguous, Frame, Slots, Step, compile_program, members
+from graphkb.qa.answering.needs import need_of
+from graphkb.qa.language.templates import Template, template_named
 from graphkb.records import MODEL, Need, Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot

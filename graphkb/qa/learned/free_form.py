@@ -2,13 +2,13 @@
 
 import re
 
-from graphkb.qa import pointing
 from graphkb.qa.answer import Answer, NoAnswer
-from graphkb.qa.declining import CLINICAL_JUDGEMENT
-from graphkb.qa.frame_answers import answer_from, check_covered, frame_for
-from graphkb.qa.learned import FRAME, JUDGEMENT, LEAST_CONFIDENCE, UNSUPPORTED, Engine, Pointing, Reading
-from graphkb.qa.qualifiers import unheeded
-from graphkb.qa.templates import template_named
+from graphkb.qa.answering.frame_answers import answer_from, check_covered, frame_for
+from graphkb.qa.language.declining import CLINICAL_JUDGEMENT
+from graphkb.qa.language.templates import template_named
+from graphkb.qa.learned import pointing
+from graphkb.qa.learned.engine import FRAME, JUDGEMENT, LEAST_CONFIDENCE, UNSUPPORTED, Engine, Pointing, Reading
+from graphkb.qa.learned.qualifiers import unheeded
 from graphkb.records import Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot

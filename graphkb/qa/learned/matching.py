@@ -6,10 +6,10 @@ from typing import Any
 from graphkb import vocabulary
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
-from graphkb.qa.learned import Reading
-from graphkb.qa.lexicon import lexicon_with
-from graphkb.qa.slots import DISSECTION_PHASES, Quantity, Seconds, Words, verbs_of
-from graphkb.qa.templates import Template, template_named
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.slots import DISSECTION_PHASES, Quantity, Seconds, Words, verbs_of
+from graphkb.qa.language.templates import Template, template_named
+from graphkb.qa.learned.engine import Reading
 
 _KINDS = {"subject": "IA", "target": "IA", "verb": "V", "phase": "P", "count": "N"}
 _SLOT_ROLES = {"object": "subject", "other_object": "other_subject"}

@@ -1,0 +1,1 @@
+"""The templates' programs: about a frame, an operation or a cohort."""

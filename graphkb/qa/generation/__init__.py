@@ -1,0 +1,1 @@
+"""Making questions, and data sets of them, from stored graphs."""

@@ -1,0 +1,1 @@
+"""Questions that fit no template, as the learned engine reads them."""
