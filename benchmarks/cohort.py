@@ -3,15 +3,15 @@
 import random
 from functools import cache
 
-from graphkb import vocabulary
 from graphkb.cholec import TRIPLETS, Triplet
+from graphkb.procedures import default_procedure
 from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.scene import SceneGraph, SceneObject
 from graphkb.store.update import Update
 
 FRAMES, EDGES = 2400, 20
-NAMES = list(vocabulary.COLOURS)
-_ANATOMY = [name for name in NAMES if name in vocabulary.ANATOMY]
+NAMES = list(default_procedure().boxed)
+_ANATOMY = [name for name in NAMES if name in default_procedure().anatomy]
 _ACTIONS = [triplet for triplet in TRIPLETS if triplet.target in _ANATOMY]
 _HOLDING = [triplet for triplet in _ACTIONS if triplet.instrument == "grasper"]
 _WORKING = [triplet for triplet in _ACTIONS if triplet.instrument != "grasper"]
@@ -32,10 +32,10 @@ def operation(seed: int) -> list[SceneGraph]:
 
 
 def add_operation(update: Update, number: int, scenes: list[SceneGraph]) -> None:
-    video, step = f"case{number}", FRAMES / len(vocabulary.PHASES)
+    video, step = f"case{number}", FRAMES / len(default_procedure().phases)
     update.add_run(Run(video, "labels", list(ALL_FACTS), NAMES), scenes)
     update.set_phases(
-        video, "made-up", [Phase(name, i * step, (i + 1) * step) for i, name in enumerate(vocabulary.PHASES)]
+        video, "made-up", [Phase(name, i * step, (i + 1) * step) for i, name in enumerate(default_procedure().phases)]
     )
     update.set_metadata(video, {"level": ("resident", "attending")[number % 2]})
 
@@ -49,7 +49,7 @@ def _layout(holding: Triplet, working: Triplet, variant: int) -> SceneGraph:
         for name in [holding.instrument, working.instrument, *organs]:
             x, y, size = chance.uniform(0, 0.7), chance.uniform(0, 0.7), chance.uniform(0.1, 0.3)
             box = (x, y, x + size, y + size)
-            scene.objects.append(SceneObject(name, vocabulary.kind_of(name), box, chance.uniform(0.3, 1)))
+            scene.objects.append(SceneObject(name, default_procedure().kind_of(name), box, chance.uniform(0.3, 1)))
         scene.add_spatial_relations()
         if len(scene.relations) >= EDGES - 2:
             scene.relations = chance.sample(scene.relations, EDGES - 2)

@@ -11,8 +11,8 @@ from pathlib import Path
 import av
 
 import graphkb
-from graphkb import vocabulary
 from graphkb.api import KnowledgeBase
+from graphkb.procedures import default_procedure
 from graphkb.records import ALL_FACTS, MODEL, Phase, Run
 from graphkb.store.local import LocalServer
 
@@ -44,8 +44,8 @@ def _fill(kb: KnowledgeBase, home: Path, videos: int) -> None:
             with kb.store.update() as update:
                 cohort.add_operation(update, number, cohort.operation(number))
     if LONG_VIDEO not in stored or len(stored[LONG_VIDEO].runs) < 2:
-        step = HOUR / len(vocabulary.PHASES)
-        phases = [Phase(name, i * step, (i + 1) * step) for i, name in enumerate(vocabulary.PHASES)]
+        step = HOUR / len(default_procedure().phases)
+        phases = [Phase(name, i * step, (i + 1) * step) for i, name in enumerate(default_procedure().phases)]
         with kb.store.update() as update:
             for seed, source in ((0, "labels"), (2, MODEL)):
                 joined = (cohort.operation(seed) + cohort.operation(seed + 1))[:HOUR]

@@ -10,6 +10,7 @@ from graphkb.ingest.media.video import VideoFile
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.predictor import Predictor
 from graphkb.records import MODEL, Run
+from graphkb.timeline.sightings import Sightings
 
 from harness import fresh_store, seconds
 from ingestion import CLIP_SECONDS, loop_clips
@@ -41,7 +42,7 @@ def main() -> None:
 
         def write() -> None:
             with kb.store.update() as update:
-                update.add_run(Run("written", MODEL, predictor.covers, predictor.card.classes), scenes)
+                update.add_run(Run("written", MODEL, predictor.covers, predictor.classes), scenes, Sightings.smoothed)
 
         write()
         stage("events and writing (elapsed, with Neo4j)", write, time.perf_counter)

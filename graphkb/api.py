@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphkb import vocabulary
 from graphkb.analysis import Activity, Cohort, Fact, Measure, Order
-from graphkb.analysis.cohort import Exclusion, Moment
+from graphkb.analysis.cohort import Exclusion
+from graphkb.analysis.conditions import known_field
 from graphkb.analysis.disagreement import Disagreement, disagreements
 from graphkb.analysis.order import OrderedCase, order_in_time
-from graphkb.analysis.search import Search
+from graphkb.analysis.search import Matches, Search
 from graphkb.analysis.statistics import Statistics, cohort_statistics
 from graphkb.errors import InputError
+from graphkb.names import check_known
+from graphkb.procedures import Procedure
 from graphkb.qa import ask as asking
 from graphkb.qa.answer import Answer
 from graphkb.records import Event, Job, JobStatus, Run, Video
@@ -70,6 +71,7 @@ class KnowledgeBase:
         min_score: float | str | None = None,
         model: PathLike = "auto",
         relations: str | None = None,
+        procedure: PathLike | None = None,
         join: bool = False,
         force: bool = False,
         ray: str | None = None,
@@ -85,6 +87,7 @@ class KnowledgeBase:
         from graphkb.ingest.settings import Settings
 
         chosen: dict[str, Any] = {"device": device, "relations": relations, "stills": stills, "min_score": min_score}
+        chosen["procedure"] = orders.procedure_record(self.store, procedure)
         settings = Settings.from_options(fps, image_rate, model, force=force, **chosen)
         wanted = orders.orders_for(_paths(paths), id, settings, join)
         if ray is None:
@@ -103,6 +106,7 @@ class KnowledgeBase:
         from graphkb.ingest.jobs import orders
         from graphkb.ingest.settings import Settings
 
+        options["procedure"] = orders.procedure_record(self.store, options.get("procedure"))
         return orders.submit(self.store, orders.orders_for(_paths(paths), id, Settings.from_options(**options), join))
 
     def finish(
@@ -124,7 +128,7 @@ class KnowledgeBase:
     def jobs(self, status: str | None = None) -> list[Job]:
         """The newest first."""
         known = [each.value for each in JobStatus]
-        wanted = None if status is None else [JobStatus(vocabulary.check_known(status.lower(), known, "status"))]
+        wanted = None if status is None else [JobStatus(check_known(status.lower(), known, "status"))]
         return self.store.jobs.find(statuses=wanted)
 
     def cancel(self, job: str) -> Job:
@@ -165,6 +169,18 @@ class KnowledgeBase:
 
     def delete(self, video: str) -> None:
         self.store.delete(video)
+
+    def delete_field(self, field: str) -> None:
+        """Remove a metadata field from every video."""
+        name = known_field(self.store.snapshot().catalogue, field)
+        with self.store.update() as update:
+            for video in self.videos():
+                if name in video.metadata:
+                    update.remove_metadata(video.id, name)
+
+    def procedures(self) -> list[Procedure]:
+        """The default one, and those that were stored with a video."""
+        return list(self.store.snapshot().catalogue.procedures.values())
 
     def videos(self) -> list[Video]:
         return list(self.store.snapshot().videos)
@@ -215,8 +231,9 @@ class KnowledgeBase:
         engine: str = "auto",
         source: str | None = None,
         wording: str = "english",
+        procedure: str | None = None,
     ) -> Answer:
-        options = (engine, source, wording, _question_engine)
+        options = (engine, source, wording, _question_engine, procedure)
         return self.store.read(lambda snapshot: asking.ask(snapshot, question, video, time, *options))
 
     def run_template(
@@ -226,8 +243,10 @@ class KnowledgeBase:
         video: str | None = None,
         time: float | str | None = None,
         source: str | None = None,
+        procedure: str | None = None,
     ) -> Answer:
-        return self.store.read(lambda snapshot: asking.run_template(snapshot, id, slots or {}, video, time, source))
+        options = (video, time, source, procedure)
+        return self.store.read(lambda snapshot: asking.run_template(snapshot, id, slots or {}, *options))
 
     def cypher(
         self,
@@ -239,14 +258,17 @@ class KnowledgeBase:
         """Read-only."""
         return self._console.run(query, parameters, limit, timeout)
 
-    def search(self, facts: Sequence[Fact], limit: int | None = None, **options: Any) -> list[Moment]:
-        """Options: cohort, phase, min_score, gap and min_length."""
-        return self.store.read(lambda snapshot: list(islice(Search(snapshot, facts, **options).moments(), limit)))
+    def search(self, facts: Sequence[Fact], limit: int | None = None, **options: Any) -> Matches:
+        """A list of moments, whose `excluded` has the cases that could not be searched.
+
+        Options: cohort, phase, min_score, gap and min_length.
+        """
+        return self.store.read(lambda snapshot: Search(snapshot, facts, **options).first(limit))
 
     def order(
         self, first: Activity, second: Activity, order: Order = Order.BEFORE, **options: Any
     ) -> tuple[list[OrderedCase], list[Exclusion]]:
-        """Options: seconds, cohort and min_score."""
+        """Options: seconds, cohort, min_score and include_partial."""
         return self.store.read(lambda snapshot: order_in_time(snapshot, first, second, order, **options))
 
     def statistics(self, activity: Activity | None, measure: Measure = Measure.DURATION, **options: Any) -> Statistics:

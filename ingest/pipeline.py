@@ -17,8 +17,10 @@ from graphkb.ingest.settings import ALL, WorkOrder
 from graphkb.ingest.tracking import with_tracks
 from graphkb.models.devices import readers_for
 from graphkb.models.predictor import Predictor
-from graphkb.records import MODEL, Run, video_key
+from graphkb.procedures import Procedure, default_procedure
+from graphkb.records import MODEL, Run, Video, video_key
 from graphkb.scene import Box, SceneGraph
+from graphkb.store.catalogue import Catalogue
 from graphkb.store.claim import Claim, outcome
 from graphkb.store.purge import purge_unfinished
 from graphkb.store.store import Store
@@ -29,7 +31,8 @@ Progress = Callable[[str, int, int], None]  # video id, frames done, frames expe
 
 def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> None:
     """Do a job. It ends in the same step in which its run appears."""
-    order, stored = WorkOrder.from_request(claim.video, claim.request), store.snapshot().find_video(claim.video)
+    order, snapshot = WorkOrder.from_request(claim.video, claim.request), store.snapshot()
+    stored = snapshot.find_video(claim.video)
     settings, files, kept = rerun.plan(store.media, order, stored, load)
     if kept:
         store.media.put_all(files)
@@ -38,12 +41,14 @@ def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> 
         return
 
     predictor, hashes = load(settings), [content for content, _ in files]
+    procedure = _procedure_for(order, stored, predictor, snapshot.catalogue)
+    predictor = predictor.for_procedure(procedure)
     provenance: dict[str, Any] = predictor.provenance | {
         "media": media_files.joint_hash(hashes),
         "fps": settings.rate or ALL,
         "min_score": settings.threshold,
     }
-    run = Run(order.video, MODEL, predictor.covers, predictor.card.classes, bool(settings.stills), provenance)
+    run = Run(order.video, MODEL, predictor.covers, predictor.classes, bool(settings.stills), provenance)
     media = media_files.open_media([entry for _, entry in files])
     # Unrelated images are all wanted, however they are numbered.
     fps = None if settings.stills and isinstance(media, ImageFolder) else settings.rate
@@ -61,7 +66,7 @@ def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> 
 
     pictures = media.sample(fps, (predictor.card.width, predictor.card.height), window, readers_for(predictor.device))
     predicted = predict(pictures, predictor, settings.threshold)
-    with store.update(claim) as update, closing(pictures), closing(predicted):
+    with store.update(claim, procedure) as update, closing(pictures), closing(predicted):
         scenes = predicted if settings.stills else predictor.with_neighbours(with_tracks(predicted))
         scenes = reported(scenes if window == WHOLE else _in_whole_frame(scenes, window))
         update.add_run(run, scenes, None if settings.stills else Sightings.smoothed)
@@ -70,6 +75,18 @@ def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> 
         update.set_media(run.video, media_files.parts_of(media, hashes), media.duration)
         store.media.put_all(files)
     store.forget_unused_media([part.hash for part in stored.parts] if stored else [])
+
+
+def _procedure_for(order: WorkOrder, stored: Video | None, predictor: Predictor, catalogue: Catalogue) -> Procedure:
+    """The one that was asked for, else the stored video's, else the model's."""
+    if asked := order.settings.procedure:
+        known = catalogue.procedures.get(asked["name"])
+        return known if known and known.to_record() == asked else Procedure.from_record(asked)
+    # A row of a case sheet alone gives a video the default procedure, which nobody chose.
+    if stored and (stored.recorded or stored.phase_sources or stored.procedure != default_procedure().name):
+        return catalogue.procedures[stored.procedure]
+    own = predictor.procedure or default_procedure()
+    return catalogue.procedures.get(own.name, own)
 
 
 def predict(pictures: Iterator[Picture], predictor: Predictor, min_score: float | None) -> Generator[SceneGraph]:

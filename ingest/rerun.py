@@ -59,7 +59,8 @@ def plan(index: MediaIndex, order: WorkOrder, stored: Video | None, load: Load) 
     is_complete = "stopped_at" not in earlier.provenance and not intervals.subtract(
         earlier.erased, stored.out_of_body or []
     )
-    if is_same and is_complete and not asked.force and wanted == before and _has_models(earlier, asked, load):
+    is_asked_anew = asked.force or (asked.procedure and asked.procedure["name"] != stored.procedure)
+    if is_same and is_complete and not is_asked_anew and wanted == before and _has_models(earlier, asked, load):
         return Plan(before, files, earlier)
     if asked.model == AUTO and before.model not in model_names():
         cause = f"{stored.id} was stored with a model that is not shipped. To redo it, name one with --model."

@@ -21,6 +21,7 @@ class Settings:
     model: str = AUTO
     device: str = AUTO
     relations: str | None = None
+    procedure: dict[str, Any] | None = None  # as a record, since a worker may not see its file
     force: bool = False  # run even if the stored run would be kept
 
     @classmethod

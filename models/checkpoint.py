@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from graphkb.errors import InputError
+from graphkb.procedures import Procedure
 
 if TYPE_CHECKING:
     from torch import nn
@@ -43,6 +44,11 @@ class DetectorCard(Card):
     height: int = 256
     thresholds: dict[str, float] = {}
     gate: list[float] = []  # weights and a bias: a picture whose features score under 0 is not surgery
+    procedure: dict[str, Any] | None = None  # as a record, if training named one
+
+    @property
+    def own_procedure(self) -> Procedure | None:
+        return Procedure.from_record(self.procedure) if self.procedure else None
 
     @property
     def anatomy(self) -> list[str]:
@@ -87,6 +93,10 @@ def model_folder(model: str | Path, device: str = "cpu") -> Path:
             "or a folder written by `graphkb train detector`."
         )
     return folder
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(SHIPPED.resolve())
 
 
 def vqa_folder() -> Path:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.models.checkpoint import DetectorCard
+from graphkb.procedures import default_procedure
 
 _THRESHOLD = 0.25  # ultralytics' own default
 _LEAST_SCORE, _MOST_OBJECTS = 0.01, 30
@@ -27,10 +27,11 @@ class UltralyticsBackend:
             raise InputError(f"{path.name} is not an ultralytics checkpoint that can be loaded safely.") from error
         if self._model.task not in ("detect", "segment"):
             raise InputError(f"{path.name} is a {self._model.task} model, which gives no plain boxes.")
+        usual = default_procedure()
         names = [
-            vocabulary.object_name(name) or f"class_{number}" for number, name in sorted(self._model.names.items())
+            usual.label("objects", name) or f"class_{number}" for number, name in sorted(self._model.names.items())
         ]
-        anatomy = [name for name in dict.fromkeys(names) if name in vocabulary.ANATOMY]
+        anatomy = [name for name in dict.fromkeys(names) if usual.meaning("objects", name) in usual.anatomy]
         size = int(np.max(self._model.overrides.get("imgsz", 640)))
         self.card = DetectorCard(
             backbone="ultralytics",

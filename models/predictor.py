@@ -1,5 +1,6 @@
 """Pictures in, scene graphs out."""
 
+import copy
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.backends import Backend, OpenVinoBackend, TorchBackend
@@ -18,6 +18,7 @@ from graphkb.models.devices import choose_device, fit_torch_threads
 from graphkb.models.foreign_detector import UltralyticsBackend
 from graphkb.models.relations import files
 from graphkb.models.relations.outcomes import Neighbours, Tools, action_of
+from graphkb.procedures import Kind, Procedure, default_procedure
 from graphkb.records import ALL_FACTS
 from graphkb.scene import SPATIAL, SceneGraph, SceneObject
 
@@ -31,6 +32,10 @@ class Prediction(SceneGraph):
 
     tools: Tools | None = None
     action_threshold: float = 0.0
+
+
+class WrongProcedure(InputError):
+    """The model can say nothing about the video's procedure."""
 
 
 class Predictor:
@@ -67,12 +72,38 @@ class Predictor:
             self.provenance |= {"relations": checkpoint.digest(file.path), "relation_method": str(file.method)}
         else:
             log.info("This detector has no relation model, so its runs say nothing of actions.")
-        has = {"instruments": self.card.instruments, "anatomy": self.card.anatomy, "actions": file}
+        self._has_actions = file is not None
+        # None for a model that does not say, and so takes each video's.
+        self.procedure = default_procedure() if checkpoint.is_shipped(path) else self.card.own_procedure
+        self._look_for(self.card.classes, self.procedure or default_procedure())
+
+    def for_procedure(self, procedure: Procedure) -> "Predictor":
+        """In a procedure other than its own, a model reports only the classes that both have, and no actions."""
+        fitted, classes = copy.copy(self), self.card.classes
+        if self.procedure and self.procedure.name != procedure.name:
+            classes, fitted._has_actions = [name for name in classes if name in procedure.objects], False
+            if not classes:
+                raise WrongProcedure(
+                    f"The {self.name} model is for {self.procedure.name}, and knows no class of {procedure.name}. List "
+                    "the classes in the procedure's file, use another model, or only attach the video as media."
+                )
+            log.warning("The model is for %s, so it looks only for %s.", self.procedure.name, ", ".join(classes))
+        fitted._look_for(classes, procedure)
+        return fitted
+
+    def _look_for(self, classes: list[str], procedure: Procedure) -> None:
+        self.classes, self._vocabulary = classes, procedure.with_names(instruments=self.card.instruments)
+        kinds = set(map(self._kind_of, classes))
+        has = {"instruments": "instrument" in kinds, "anatomy": "anatomy" in kinds, "actions": self._has_actions}
         self.covers: list[str] = [fact for fact in ALL_FACTS if has.get(fact, True)]
+
+    def _kind_of(self, name: str) -> Kind:
+        is_instrument = name in self._vocabulary.instruments and name not in self.card.anatomy
+        return "instrument" if is_instrument else "anatomy"
 
     def predict(self, images: Sequence[np.ndarray], min_score: float | None = None) -> list[SceneGraph]:
         """At most one batch of RGB pictures at the card's size, each on its own. The caller sets each graph's time."""
-        names, instruments = self.card.classes, len(self.card.instruments)
+        names = self.card.classes
         stored = [self.card.thresholds.get(name, _DEFAULT_THRESHOLD) for name in names]
         thresholds = stored if min_score is None else [min_score] * len(names)
         action_threshold = self.relations.threshold if min_score is None else min_score
@@ -80,6 +111,7 @@ class Predictor:
         chances = related[0] if related else np.zeros((len(images), 0, 1))
         boxes, scores = (part.astype(float).round(4) for part in (boxes, scores))
         kept = (scores >= np.take(thresholds, classes)) & (scores > 0) & (boxes[..., 2:] > boxes[..., :2]).all(-1)
+        kept &= np.take([name in self.classes for name in names], classes)
         scenes: list[SceneGraph] = []
         for frame in range(len(images)):
             slots = np.flatnonzero(kept[frame])
@@ -87,9 +119,7 @@ class Predictor:
             scene = Prediction(0.0, tools=tools, action_threshold=action_threshold)
             found = (part[frame, slots].tolist() for part in (classes, boxes, scores))
             for index, box, score in zip(*found, strict=True):
-                scene.objects.append(
-                    SceneObject(names[index], "instrument" if index < instruments else "anatomy", tuple(box), score)
-                )
+                scene.objects.append(SceneObject(names[index], self._kind_of(names[index]), tuple(box), score))
             scene.add_spatial_relations()
             self._add_actions(scene, tools.chances)
             scenes.append(scene)
@@ -110,10 +140,10 @@ class Predictor:
             before, scene = scene, after
 
     def _add_actions(self, scene: Prediction, chances: np.ndarray) -> None:
-        for position, outcome in enumerate(chances.argmax(1).tolist()):
+        for position, outcome in enumerate(chances.argmax(1).tolist() if self._has_actions else ()):
             if outcome and (chance := round(float(chances[position, outcome]), 4)) >= scene.action_threshold:
                 verb, target = action_of(self.relations, outcome)
-                scene.add_action(position, verb, target, vocabulary.kind_of(target), chance)
+                scene.add_action(position, verb, target, self._kind_of(target), chance)
 
 
 def _tools_of(scene: SceneGraph) -> Tools | None:

@@ -13,7 +13,7 @@ import httpx
 import numpy as np
 from hypothesis import strategies as st
 
-from graphkb import vocabulary
+from graphkb.procedures import default_procedure
 from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.scene import SceneGraph, SceneObject
 from graphkb.store.schema import NEW_REVISION
@@ -25,7 +25,8 @@ TOKEN = "the-token-of-the-tests"
 AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 # httpx with the token. It keeps no connection, which the server might close just as it is used again.
 owner = httpx.Client(headers=AUTHORIZED, timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
-DETECTED = list(vocabulary.COLOURS)
+USUAL = default_procedure()
+DETECTED = USUAL.boxed
 BOXES = {
     "grasper": (0.05, 0.1, 0.25, 0.3),
     "hook": (0.7, 0.4, 0.9, 0.6),
@@ -93,11 +94,11 @@ def scene(time, *facts, score=1.0):
     """Each fact is a name, or "instrument verb target"."""
     graph = SceneGraph(float(time))
     for name, *_ in map(str.split, facts):
-        graph.objects.append(SceneObject(name, vocabulary.kind_of(name), BOXES.get(name), score))
+        graph.objects.append(SceneObject(name, USUAL.kind_of(name), BOXES.get(name), score))
     graph.add_spatial_relations()
     for position, (_, *action) in enumerate(map(str.split, facts)):
         if action:
-            graph.add_action(position, *action, vocabulary.kind_of(action[1]), score)
+            graph.add_action(position, *action, USUAL.kind_of(action[1]), score)
     return graph
 
 
@@ -162,17 +163,17 @@ def write_video(path, times, codec="libx264", size=(64, 48), rotation=0, options
 @st.composite
 def scenes(draw):
     """Random frames. Edges are multiples of 1/64, so mirroring them is exact."""
-    names = draw(st.lists(st.sampled_from(list(vocabulary.INSTRUMENTS)), max_size=3))
+    names = draw(st.lists(st.sampled_from(list(USUAL.instruments)), max_size=3))
     tools = len(names)
-    names += draw(st.lists(st.sampled_from(DETECTED[len(vocabulary.INSTRUMENTS) :]), max_size=5, unique=True))
+    names += draw(st.lists(st.sampled_from(DETECTED[len(USUAL.instruments) :]), max_size=5, unique=True))
     sides = st.lists(st.integers(0, 64), min_size=2, max_size=2, unique=True).map(sorted)
     graph = SceneGraph(0.0)
     for name in names:
         (left, right), (top, bottom) = draw(sides), draw(sides)
         box = (left / 64, top / 64, right / 64, bottom / 64)
-        graph.objects.append(SceneObject(name, vocabulary.kind_of(name), box, draw(st.sampled_from([0.5, 1.0]))))
+        graph.objects.append(SceneObject(name, USUAL.kind_of(name), box, draw(st.sampled_from([0.5, 1.0]))))
     graph.add_spatial_relations()
     for position in range(tools):
-        if names[position] != "specimen_bag" and (verb := draw(st.sampled_from([None, *vocabulary.VERBS]))):
-            graph.add_action(position, verb, draw(st.sampled_from(list(vocabulary.ANATOMY))), "anatomy", 0.75)
+        if names[position] != "specimen_bag" and (verb := draw(st.sampled_from([None, *USUAL.verbs]))):
+            graph.add_action(position, verb, draw(st.sampled_from(list(USUAL.anatomy))), "anatomy", 0.75)
     return graph

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphkb import intervals, tables, vocabulary
+from graphkb import intervals, tables
 from graphkb.errors import InputError
+from graphkb.procedures import default_procedure
 from graphkb.records import video_key
 from graphkb.scene import SceneGraph, SceneObject
 from graphkb.times import format_time, parse_time
@@ -77,8 +78,9 @@ def test_bad_times(text):
 
 
 def test_spellings_of_names_and_ids():
-    assert {vocabulary.object_name(text) for text in ("SpecimenBag", "Specimen Bag", "bags")} == {"specimen_bag"}
-    assert vocabulary.phase_name("CalotTriangleDissection") == vocabulary.phase_name("carlot-triangle-dissection")
+    meaning = default_procedure().meaning
+    assert {meaning("objects", text) for text in ("SpecimenBag", "Specimen Bag", "bags")} == {"specimen_bag"}
+    assert meaning("phases", "CalotTriangleDissection") == meaning("phases", "carlot-triangle-dissection")
     assert video_key("video07") == video_key("VID7") != video_key("VID70")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, islice
 
 from graphkb import intervals
 from graphkb.analysis.activity import Activity, check_score, known_object, known_phase
@@ -59,6 +59,10 @@ class Fact:
         return [Activity(self.subject, (self.predicate,) if self.predicate else (), self.object, self.is_relation)]
 
 
+class Matches(list[Moment]):
+    excluded: list[Exclusion]
+
+
 class Search:
     def __init__(
         self,
@@ -96,6 +100,11 @@ class Search:
         self.excluded += [
             Exclusion(case.video.id, "it has no phases") for case in cases if phase and not case.video.phases
         ]
+
+    def first(self, limit: int | None) -> Matches:
+        found = Matches(islice(self.moments(), limit))
+        found.excluded = self.excluded
+        return found
 
     def moments(self, after: tuple[str, float] | None = None) -> Iterator[Moment]:
         """Matches in order of video and time, from just after a (video, start)."""

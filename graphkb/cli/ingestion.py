@@ -48,6 +48,9 @@ def ingest(
     relations: Annotated[
         str | None, Option(help="The relation method, such as bgnn+tde. By default, the model's own.")
     ] = None,
+    procedure: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The kind of operation. By default the video's, or the model's.")
+    ] = None,
     force: Annotated[
         bool, Option("--force", help="Redo stored videos, with their settings where none is given.")
     ] = False,
@@ -61,6 +64,7 @@ def ingest(
         "min_score": min_score,
         "model": model,
         "relations": relations,
+        "procedure": procedure,
     }
     if no_wait and ray:
         raise InputError("--ray needs this command to stay and hand out the jobs, so it cannot go with --no-wait.")

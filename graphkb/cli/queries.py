@@ -28,12 +28,13 @@ def ask(
     engine: Annotated[str, Option(help="auto, template, or gnn for the learned path.")] = "auto",
     source: Source = None,
     wording: Annotated[str, Option(help="english, or ssg-vqa for a question from that data set.")] = "english",
+    procedure: Annotated[str | None, Option(help="For a cohort of several procedures: which, or 'all'.")] = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
     """Answer a question about a frame, an operation or the cohort."""
     with graphkb.connect() as kb:
-        answer = kb.ask(question, video, at, engine, source, wording)
+        answer = kb.ask(question, video, at, engine, source, wording, procedure)
     if as_json:
         show_json(answer.to_dict())
     elif not as_csv:

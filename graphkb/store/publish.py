@@ -60,7 +60,7 @@ class Change:
     id: str
     runs: list[Run] = field(default_factory=list)
     phases: dict[str, list[Segment]] = field(default_factory=dict)
-    metadata: dict[str, MetadataValue] = field(default_factory=dict)
+    metadata: dict[str, MetadataValue | None] = field(default_factory=dict)  # None removes a field
     media: tuple[list[Part], float] | None = None
     out_of_body: list[Interval] | None = None
     replaces_out_of_body: bool = False

@@ -102,6 +102,9 @@ class Update:
         self._change(video).metadata.update(values)
         self.counts["metadata values"] += len(values)
 
+    def remove_metadata(self, video: str, field: str) -> None:
+        self._change(video).metadata[field] = None
+
     def set_media(self, video: str, parts: list[Part], duration: float) -> None:
         self._change(video).media = (parts, duration)
         self.counts["media files"] += len(parts)

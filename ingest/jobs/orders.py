@@ -4,11 +4,13 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from graphkb.errors import InputError
 from graphkb.ingest.media import files as media
 from graphkb.ingest.media import finding, images
 from graphkb.ingest.settings import Settings, WorkOrder
+from graphkb.procedures import find_procedure
 from graphkb.records import Job, natural_order, video_key
 from graphkb.store.store import Store
 
@@ -39,6 +41,10 @@ def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, 
         hint = "" if join else " If they are the parts of one operation, add --join."
         raise InputError(f"An id names one video, but {len(groups)} were given.{hint}")
     return [WorkOrder(video_id.strip(), parts, settings, may_replace=True) for _, parts in groups]
+
+
+def procedure_record(store: Store, given: str | Path | None) -> dict[str, Any] | None:
+    return find_procedure(given, store.snapshot().catalogue.procedures).to_record() if given else None
 
 
 def submit(store: Store, orders: Sequence[WorkOrder]) -> list[Job]:

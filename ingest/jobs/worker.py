@@ -9,7 +9,7 @@ from graphkb.ingest.jobs.attempt import Attempt, Stalled
 from graphkb.ingest.pipeline import Progress
 from graphkb.ingest.settings import AUTO, Settings
 from graphkb.models.devices import choose_device, describe
-from graphkb.models.predictor import Predictor
+from graphkb.models.predictor import Predictor, WrongProcedure
 from graphkb.store.claim import Claim, ClaimLost
 from graphkb.store.jobs import DISK_FULL, WouldReplace
 from graphkb.store.local import DiskFull
@@ -69,7 +69,7 @@ def _cause(claim: Claim, error: Exception) -> str:
         names = [path.rpartition("/")[2] for path in claim.request["paths"]]
         is_part = len(names) > 1 and error.name in names
         return f"Part {names.index(error.name) + 1}: {error.cause}" if is_part else error.cause
-    if isinstance(error, WouldReplace | Stalled):
+    if isinstance(error, WouldReplace | WrongProcedure | Stalled):
         return str(error)
     is_expected = isinstance(error, InputError | StoreError)
     log.error("%s: %s", claim.video, error, exc_info=None if is_expected else error)

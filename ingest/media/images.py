@@ -18,11 +18,11 @@ from graphkb.ingest.media.pixels import WHOLE, Picture, Size, at_most
 from graphkb.ingest.media.read_ahead import read_ahead
 from graphkb.records import natural_order
 from graphkb.scene import Box
-from graphkb.times import LATEST_TIME, TICK, format_time
+from graphkb.times import LATEST_INDEX, LATEST_TIME, TICK, format_time
 
 SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
 _COPY_MARK = re.compile(r"( \(\d+\)| - Copy| copy)$")
-_LATEST_STILL = 10**10  # a larger number, such as a date and time, cannot be asked for as a time
+
 _PROBES = 8
 
 
@@ -54,7 +54,7 @@ class ImageFolder:
                 "The images do not each have a number of their own, so their times are unknown. "
                 "Number them, or pass --stills if they are unrelated.",
             )
-        if stills and numbers and max(numbers) / rate > _LATEST_STILL:
+        if stills and numbers and max(numbers) / rate > LATEST_INDEX:
             numbers = None
         numbered = sorted(zip(numbers or range(len(files)), files, strict=True))
         self.times = [round(number / rate, 6) for number, _ in numbered]

@@ -83,8 +83,8 @@ def test_the_demo(kb, tmp_path):
     assert Image.open(tmp_path / "graphkb-demo/synthetic.png").size == (synthetic.WIDTH, synthetic.HEIGHT)
     lines = [json.loads(line) for line in cli("export", "scenes", "synthetic").stdout.splitlines()]
     assert [line["time"] for line in lines] == list(range(32))
-    assert list(lines[10]) == ["video", "source", "time", "objects", "relations"]
-    assert list(lines[10]["objects"][0]) == ["id", "name", "box", "score"]
+    assert list(lines[10]) == ["video", "source", "time", "duration", "objects", "relations", "coverage"]
+    assert list(lines[10]["objects"][0]) == ["id", "name", "kind", "box", "score", "track"]
     assert list(lines[10]["relations"][0]) == ["subject", "predicate", "object", "score"]
 
 

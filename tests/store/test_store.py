@@ -121,3 +121,10 @@ def test_an_interruption_is_not_hidden_by_a_failing_clean_up(kb):
             raise KeyboardInterrupt
         finally:
             raise BufferError
+
+
+def test_a_metadata_field_can_be_removed(kb):
+    with kb.store.update() as update:
+        update.set_metadata("v", {"mrn": "001", "age": 54})
+    kb.delete_field("MRN")
+    assert kb.videos()[0].metadata == {"age": 54}
