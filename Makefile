@@ -34,10 +34,11 @@ lint: install $(BIOME)
 	$(BIN)/ruff format --check .
 	$(BIOME) lint --error-on-warnings
 
-# mypy cannot follow the folders' mapping, so it checks them assembled as they are installed.
+# mypy and import-linter cannot follow the folders' mapping, so they check them assembled as they are installed.
 types: install
 	rm -rf build/types && mkdir -p build/types
 	cp -R graphkb build/types/ && cp -R gql ingest models build/types/graphkb/
+	cd build/types && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p graphkb
 
 format: install

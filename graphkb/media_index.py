@@ -35,7 +35,7 @@ class MediaFile:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "MediaFile":
-        stretches = [Stretch(**stretch) for stretch in record.get("stretches", [])]
+        stretches = [Stretch(**stretch) for stretch in record["stretches"]]
         return replace(cls(**record), stretches=stretches, copies=list(map(cls.from_record, record.get("copies", []))))
 
     @property

@@ -1,4 +1,3 @@
-import ast
 import re
 import shutil
 import subprocess
@@ -9,21 +8,13 @@ import pytest
 
 from support import ROOT, cli
 
-FOLDERS = ("graphkb", "models", "ingest", "gql")  # each may import only those before it
-FRONTS = ("graphkb/api.py", "graphkb/cli/")
+FOLDERS = ("graphkb", "models", "ingest", "gql")
 
 
-def test_imports_point_one_way():
-    for position, folder in enumerate(FOLDERS):
-        forbidden = [f"graphkb.{later}" for later in FOLDERS[position + 1 :]]
-        if folder != "models":  # only it switches their reporting off first
-            forbidden += ["torch", "ultralytics", "openvino", "timm"]
-        for path in (ROOT / folder).rglob("*.py"):
-            if not path.relative_to(ROOT).as_posix().startswith(FRONTS):
-                for node in ast.walk(ast.parse(path.read_text())):
-                    if isinstance(node, ast.Import | ast.ImportFrom):
-                        names = [f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names]
-                        assert not [name for name in names if name.startswith(tuple(forbidden))], path
+def test_all_cypher_is_in_the_store():
+    files = (path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py"))
+    having = {path.relative_to(ROOT).parts[:2] for path in files if re.search(r"\bMATCH \(", path.read_text())}
+    assert having == {("graphkb", "store")}
 
 
 def test_the_wheel_has_every_file_under_one_name(tmp_path):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import graphkb
-from graphkb import vocabulary
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
+from graphkb.names import check_known
 
 if TYPE_CHECKING:
     from graphkb.ingest.training_data import Labels
@@ -82,11 +82,11 @@ def evaluate_relations(
     from graphkb.models.training.relations.surgical import Material
 
     chosen, folder = methods_named(methods or [DEFAULT]), checkpoint.model_folder(model)
-    vocabulary.check_known(split, ("test", "validation"), "split")
+    check_known(split, ("test", "validation"), "split")
     data = None if store or videos or source else data
     if sets and not data:
         raise InputError("--set picks from a folder of the public sets. For the store, use --source or --video.")
-    names = [vocabulary.check_known(name, [*SETS, "all"], "set") for name in sets or SETS[:1]] if data else ["store"]
+    names = [check_known(name, [*SETS, "all"], "set") for name in sets or SETS[:1]] if data else ["store"]
     results: list[dict[str, Any]] = []
     for name in SETS if "all" in names else names:
         labels, columns = _labels(data, name, videos, source), list[str]()

@@ -44,14 +44,18 @@ def train_detector(
         list[str] | None, Option(help="A class of yours that is an instrument. May be repeated.")
     ] = None,
     anatomy: Annotated[list[str] | None, Option(help="A class of yours that is anatomy. May be repeated.")] = None,
+    procedure: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The kind of operation, which the model then gives its videos.")
+    ] = None,
     minutes: Annotated[float | None, Option(min=0, help="Save and stop after training for this long.")] = None,
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
     from graphkb.models.evaluation.detector import choose_thresholds
     from graphkb.models.training.detector import train
     from graphkb.models.training.labels.own_data import open_data
+    from graphkb.procedures import find_procedure
 
-    opened = open_data(data, instrument or [], anatomy or [])
+    opened = open_data(data, instrument or [], anatomy or [], find_procedure(procedure) if procedure else None)
     recipe = train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher)
     if not train.train(opened, output, recipe, device, math.inf if minutes is None else 60 * minutes):
         return show(f"The time is spent, and {output} is not finished. The same command resumes it.")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
+from graphkb.names import check_known
 
 CONTEXTS = ("pairwise", "transformer", "bgnn")
 TRAINED_PARTS = ("branched", "no-transfer", "no-bias", "bilevel")
@@ -34,7 +34,7 @@ class Method:
     @classmethod
     def parse(cls, text: str) -> "Method":
         known = [*CONTEXTS, "flat", *TRAINED_PARTS, *EFFECTS]
-        words = {vocabulary.check_known(word, known, "relation method") for word in re.findall(r"[\w-]+", text.lower())}
+        words = {check_known(word, known, "relation method") for word in re.findall(r"[\w-]+", text.lower())}
         for choices in (CONTEXTS, EFFECTS, ("flat", "branched")):
             if len(words.intersection(choices)) > 1:
                 raise InputError(f"A relation method takes only one of {', '.join(choices)}.")

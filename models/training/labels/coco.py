@@ -5,10 +5,9 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.models.training.labels.folder import Folder, Item, splits_named
-from graphkb.models.training.labels.label_files import Canvas, reading
+from graphkb.models.training.labels.label_files import Canvas, class_name, reading
 
 log = logging.getLogger(__name__)
 # Beside Endoscapes' annotation_coco.json, these repeat its boxes among frames that nobody boxed.
@@ -52,7 +51,7 @@ def _add(row: dict[str, Any], name: str, item: Item, canvas: Canvas) -> None:
     # CVAT sets iscrowd on each single object that was painted as a mask.
     is_painted = "occluded" in attributes and isinstance(row.get("segmentation"), dict)
     if int(row.get("iscrowd") or 0) and not is_painted:
-        item.unlabelled.add(vocabulary.object_name(name))
+        item.unlabelled.add(class_name(name))
     else:
         x, y, width, height = map(float, row["bbox"])
         item.boxes += canvas.box(name, [x, y, x + width, y + height], float(attributes.get("rotation") or 0))

@@ -11,9 +11,9 @@ import yaml
 from bs4 import UnicodeDammit
 from PIL import ExifTags, Image
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.models.training.labels.samples import Boxes, decoded
+from graphkb.procedures import default_procedure
 
 YAML = (".yaml", ".yml")
 _OVERHANG = 0.1  # of the picture: a box further outside it than this was not measured on it
@@ -47,6 +47,10 @@ def settings(path: Path) -> dict[str, Any]:
         return found if isinstance(found, dict) else {}
 
 
+def class_name(text: str) -> str:
+    return default_procedure().label("objects", text)
+
+
 def class_names(path: Path) -> list[str]:
     """From classes.txt, a name to a line, or from the `names` of an ultralytics data file."""
     with reading(path):
@@ -58,7 +62,7 @@ def class_names(path: Path) -> list[str]:
                 raise ValueError("names must be a list of the classes")
         else:
             listed = "\n".join(lines(path)).strip().splitlines()
-        names = [vocabulary.object_name(str(name)) for name in listed]
+        names = [class_name(str(name)) for name in listed]
         if not names:
             raise ValueError("it names no class")
         if "" in names:
@@ -118,12 +122,12 @@ class Canvas:
 
 def checked_box(name: str, box: np.ndarray) -> Boxes:
     """Nothing for a box with no area, which a stray click leaves."""
-    if not vocabulary.snake_case(name):
+    if not class_name(name):
         raise ValueError("an object has no name")
     if not (np.abs(box - 0.5) <= 0.5 + _OVERHANG).all() or (box[2:] < box[:2]).any():
         raise ValueError(f"the box of {name} is outside its picture, or inside out")
     box = box.clip(0, 1)
-    return [(vocabulary.object_name(name), box)] if (box[2:] > box[:2]).all() else []
+    return [(class_name(name), box)] if (box[2:] > box[:2]).all() else []
 
 
 def _same_shape(one: Sequence[float], other: Sequence[float]) -> bool:

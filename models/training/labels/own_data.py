@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.synthetic import SHAFT
@@ -18,6 +17,8 @@ from graphkb.models.training.labels.public_sets import PublicSets
 from graphkb.models.training.labels.samples import UNLABELLED, Sample, read_image, renumbered
 from graphkb.models.training.labels.splitting import Splits
 from graphkb.models.training.splits import Split
+from graphkb.names import check_known
+from graphkb.procedures import Procedure, default_procedure
 
 log = logging.getLogger(__name__)
 _BACKGROUND = {"background", "black_background", "bg", "none", "unlabelled", "unlabeled", "void"}
@@ -26,15 +27,22 @@ _MOST_CLASSES = 200
 
 
 class OwnData:
-    def __init__(self, root: Path, instruments: Sequence[str] = (), anatomy: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        root: Path,
+        instruments: Sequence[str] = (),
+        anatomy: Sequence[str] = (),
+        procedure: Procedure | None = None,
+    ) -> None:
         """An unknown class is an instrument if it has boxes and anatomy if it has masks, unless named here."""
+        self._procedure = procedure
         self.mask_classes, folder = list[str](), Folder(root)
         self.splits = Splits(self._read(folder), folder)
         self.counts = Counter(name for item in self.splits.everything() for name in self._names_in(item))
         if not 0 < len(self.counts) <= _MOST_CLASSES:
             raise InputError(f"{root} has {len(self.counts)} labelled classes. A detector learns 1 to {_MOST_CLASSES}.")
         self._kinds = {
-            vocabulary.check_known(vocabulary.object_name(name), self.counts, "labelled class"): kind
+            check_known(label_files.class_name(name), self.counts, "labelled class"): kind
             for kind, names in (("instrument", instruments), ("anatomy", anatomy))
             for name in names
         }
@@ -46,7 +54,9 @@ class OwnData:
             log.info("%s: %s.", kind, ", ".join(f"{name} ({self.counts[name]})" for name in names) or "none")
         structures, organs = ([], anatomy) if self.mask_classes else (anatomy, [])
         licence = "That of the data that it was trained on."
-        return DetectorCard(backbone=backbone, instruments=tools, structures=structures, organs=organs, licence=licence)
+        card = DetectorCard(backbone=backbone, instruments=tools, structures=structures, organs=organs, licence=licence)
+        card.procedure = self._procedure.to_record() if self._procedure else None
+        return card
 
     def load(self, split: Split, card: DetectorCard) -> list[Sample]:
         names, samples = [SHAFT if name in card.instruments else name for name in self.mask_classes], []
@@ -62,7 +72,8 @@ class OwnData:
         return samples
 
     def _kind(self, name: str) -> str:
-        known = self._kinds.get(name) or vocabulary.kind_of(name)
+        procedure = self._procedure or default_procedure()
+        known = self._kinds.get(name) or procedure.kind_of(procedure.meaning("objects", name))
         return known if known != "thing" else "anatomy" if self.mask_classes else "instrument"
 
     def _read(self, folder: Folder) -> list[Item]:
@@ -102,10 +113,16 @@ class OwnData:
         return [name for value in values if (name := self.mask_classes[value])]
 
 
-def open_data(root: Path, instruments: Sequence[str] = (), anatomy: Sequence[str] = ()) -> PublicSets | OwnData:
+def open_data(
+    root: Path, instruments: Sequence[str] = (), anatomy: Sequence[str] = (), procedure: Procedure | None = None
+) -> PublicSets | OwnData:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder.")
-    return PublicSets(root) if PublicSets.are_in(root) else OwnData(root, instruments, anatomy)
+    if not PublicSets.are_in(root):
+        return OwnData(root, instruments, anatomy, procedure)
+    if procedure and procedure.name != default_procedure().name:
+        raise InputError(f"{root} holds the public sets, which are of {default_procedure().name}.")
+    return PublicSets(root)
 
 
 def _class_lists(folder: Folder) -> list[Path]:

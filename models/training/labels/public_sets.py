@@ -12,8 +12,9 @@ from graphkb.models.synthetic import SHAFT
 from graphkb.models.training import splits
 from graphkb.models.training.labels import label_files, voc, yolo
 from graphkb.models.training.labels.samples import Boxes, Sample, read_image, renumbered
+from graphkb.procedures import default_procedure
 
-INSTRUMENTS = ["grasper", "bipolar", "hook", "scissors", "clipper", "irrigator", "specimen_bag"]
+INSTRUMENTS = list(default_procedure().instruments)
 STRUCTURES = ["cystic_duct", "cystic_artery", "cystic_plate"]
 ORGANS = ["liver", "gallbladder", "omentum", "abdominal_wall_cavity", "gut"]
 _SHAFTS = {*INSTRUMENTS, "l_hook_electrocautery", "tool"}  # the masks cover whole instruments, not their tips
@@ -29,7 +30,9 @@ class PublicSets:
         return any((root / source / images).is_dir() for source, (images, *_) in _SOURCES.items())
 
     def new_card(self, backbone: str) -> DetectorCard:
-        return DetectorCard(backbone=backbone, instruments=INSTRUMENTS, structures=STRUCTURES, organs=ORGANS)
+        card = DetectorCard(backbone=backbone, instruments=INSTRUMENTS, structures=STRUCTURES, organs=ORGANS)
+        card.procedure = default_procedure().to_record()
+        return card
 
     def load(self, split: splits.Split, card: DetectorCard) -> list[Sample]:
         """Every frame of one split, from those of the four sets that are there."""
@@ -59,7 +62,8 @@ def _tips(read: Callable[[Path], Boxes]) -> Callable[[Path, DetectorCard], _Labe
 
 def _masks(*labelled: str) -> Callable[[Path, DetectorCard], _Labels]:
     def read(image: Path, card: DetectorCard) -> _Labels:
-        listed = label_files.class_names(image.parents[1] / "classes.txt")
+        theirs = label_files.class_names(image.parents[1] / "classes.txt")
+        listed = [default_procedure().meaning("objects", name) for name in theirs]
         names = [SHAFT if name in _SHAFTS else name for name in listed]
         mask = label_files.read_mask(_beside(image, "masks", ".png"))
         return frozenset([*labelled, SHAFT]), [], renumbered(mask, names, card)

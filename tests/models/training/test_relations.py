@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from graphkb import vocabulary
 from graphkb.cholec import Triplet
 from graphkb.cli import app
 from graphkb.errors import InputError
@@ -17,6 +16,7 @@ from graphkb.models.relations.outcomes import Tools, action_of, outcome_of
 from graphkb.models.training.relations import examples, surgical
 from graphkb.models.training.relations.examples import Timeline
 from graphkb.models.training.relations.fitting import Schedule
+from graphkb.procedures import default_procedure
 from graphkb.records import Run
 from graphkb.scene import Relation, SceneGraph, SceneObject
 
@@ -53,7 +53,9 @@ def own_labels(kb, tmp_path, monkeypatch):
             if time < 14:
                 scenes[-1].add_action(1, "score", "peritoneum", "anatomy")
         with kb.store.update() as update:
-            update.add_run(Run(video, "mine", ["instruments", "actions"], list(vocabulary.INSTRUMENTS)), scenes)
+            update.add_run(
+                Run(video, "mine", ["instruments", "actions"], list(default_procedure().instruments)), scenes
+            )
         kb.import_files("media", folder, video)
     return kb
 

@@ -65,9 +65,9 @@ def test_an_ultralytics_checkpoint_gives_its_own_boxes(kb, tmp_path):
     assert (*found.objects[0].box, found.objects[0].score) == pytest.approx(
         [*best.xyxyn[0].tolist(), float(best.conf[0])], abs=1e-3
     )
-    assert [item.name for item in found.objects].count("gallbladder") <= 1 < len(found.objects)
+    assert [item.name for item in found.objects].count("gb") <= 1 < len(found.objects)
     Image.fromarray(image).save(tmp_path / "0.png")
-    assert kb.ingest(tmp_path / "0.png", model=path)[0].names == ["needle_driver", "gallbladder"]
+    assert kb.ingest(tmp_path / "0.png", model=path)[0].names == ["needle_driver", "gb"]
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):
