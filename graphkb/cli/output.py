@@ -51,7 +51,7 @@ def show_rows(
 def show_answer(answer: Answer) -> None:
     show(answer.text or "none")
     if answer.status == "answered":
-        origin = ", ".join(f"{count} {source}" for source, count in answer.sources.items()) or answer.source
+        origin = ", ".join(f"{count} {source}" for source, count in answer.sources.items()) or f"{answer.source}"
         if len(answer.source_seconds) > 1:
             origin += f" ({', '.join(f'{name} for {seconds:g} s' for name, seconds in answer.source_seconds.items())})"
         note(f"  Understood: {answer.understood}\n  From: {origin}, with confidence {answer.confidence:.2f}")

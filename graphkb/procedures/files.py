@@ -57,7 +57,7 @@ def _as_members(value: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(_name)]
 Words = Annotated[list[Annotated[str, Field(max_length=100)]], BeforeValidator(_listed)]
-_TERMS = Field(default={}, max_length=_MOST_TERMS)
+_TERMS: Any = Field(default={}, max_length=_MOST_TERMS)
 
 
 class _Named(BaseModel):

@@ -44,8 +44,8 @@ class Procedure:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Procedure":
-        parts = ({name: _term(name, traits) for name, traits in record.get(part, {}).items()} for part in PARTS)
-        return cls(record["name"], *parts, words=tuple(record.get("words", ())))
+        parts = {part: {name: _term(name, traits) for name, traits in record.get(part, {}).items()} for part in PARTS}
+        return cls(record["name"], **parts, words=tuple(record.get("words", ())))
 
     def to_record(self) -> dict[str, Any]:
         parts = {part: {name: _traits(term) for name, term in getattr(self, part).items()} for part in PARTS}
@@ -63,7 +63,7 @@ class Procedure:
 
     def with_names(self, **names: Iterable[str]) -> "Procedure":
         """With the instruments, anatomy, verbs and phases that labels or a model brought."""
-        record = {part: {name: {} for name in sorted(listed)} for part, listed in names.items()}
+        record: dict[str, Any] = {part: {name: {} for name in sorted(listed)} for part, listed in names.items()}
         return self.joined([Procedure.from_record({"name": self.name, **record})])
 
     @cached_property
@@ -125,8 +125,8 @@ class Procedure:
 
 
 def _term(name: str, traits: Mapping[str, Any]) -> Term:
-    values = {key: tuple(value) if isinstance(value, list) else value for key, value in traits.items()}
-    return Term(name, **{"acts": not traits.get("container"), **values})
+    values: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in traits.items()}
+    return Term(name, acts=values.pop("acts", not traits.get("container")), **values)
 
 
 def _traits(term: Term) -> dict[str, Any]:

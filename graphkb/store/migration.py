@@ -22,7 +22,7 @@ _SETTLED = "MATCH (v:Video {id: $id}) REMOVE v.unsettled"
 
 def prepare(connection: Connection) -> None:
     """Each step can be repeated, so a command that is killed half way leaves the rest to the next."""
-    ((version, is_upgrading),) = connection.read("MATCH (s:GraphKB) RETURN s.version, s.upgrading") or [(0, None)]
+    ((version, is_upgrading),) = connection.read("MATCH (s:GraphKB) RETURN s.version, s.upgrading") or [[0, None]]
     if version > VERSION:
         raise StoreError(
             f"This store has format version {version}, and this graphkb reads up to {VERSION}. Upgrade graphkb."

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 def orders_for(paths: Sequence[Path], video_id: str | None, settings: Settings, join: bool = False) -> list[WorkOrder]:
     """Several files under one id are its parts. join: so are the videos of each folder, and all the files given."""
-    named = _without_strays(list(dict.fromkeys(paths)), settings.stills)
-    found = [(path, finding.find_media(path, settings.stills)) for path in named]
+    named = _without_strays(list(dict.fromkeys(paths)), bool(settings.stills))
+    found = [(path, finding.find_media(path, bool(settings.stills))) for path in named]
     files = [path for path, _ in found if path.is_file()]
     if join or (video_id is not None and len(files) == len(found)):
         operations: dict[Path, list[Path]] = {}
