@@ -18,8 +18,8 @@ from typing import Any
 
 import graphkb
 from graphkb.analysis import Activity, Fact
-from graphkb.gql.explorer_files import FOLDER
 from graphkb.gql.schema import schema
+from graphkb.gql.web.explorer_files import FOLDER
 from graphkb.qa.language.slots import SLOTS
 from graphkb.qa.language.templates import templates
 from graphkb.store.local import LocalServer

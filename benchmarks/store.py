@@ -15,7 +15,7 @@ from neo4j import ManagedTransaction
 from starlette.testclient import TestClient
 
 from graphkb.api import KnowledgeBase
-from graphkb.gql.app import create_app
+from graphkb.gql.web.app import create_app
 from graphkb.ingest.formats.scenes import to_record
 from graphkb.records import Run
 from graphkb.scene import SceneGraph

@@ -7,23 +7,12 @@ from pathlib import Path
 from typing import Any
 
 _EXAMPLE = re.compile(r"\n\n((?:[^\n]+\n)+)\n```cypher\n(.*?)\n```", re.DOTALL)
-# The manual's queries return tables, which suit a terminal. These return nodes and relationships, to be drawn.
-_DRAWN = {
-    "A frame's scene graph": """\
-MATCH (:Video {id: $video})-[:CURRENT]->(r)
-MATCH (:Frame {run: r.id, time: $time})-[:SHOWS]->(a)
-OPTIONAL MATCH (a)-[edge]->(b)
-RETURN a, edge, b""",
-    "A video with its runs and phases": "MATCH path = (:Video {id: $video})-[:HAS_RUN|HAS_PHASE]->() RETURN path",
-    "The data model": "CALL db.schema.visualization()",
-}
 
 
 def sections(manual: str) -> list[dict[str, Any]]:
     found = {}
     for section in manual.split("\n## ")[1:]:
         found[section.partition("\n")[0]] = [(_title(lead), query) for lead, query in _EXAMPLE.findall(section)]
-    found["As a graph"] = list(_DRAWN.items())
     return [
         {"title": heading, "examples": [{"title": title, "query": query} for title, query in examples]}
         for heading, examples in found.items()

@@ -11,9 +11,9 @@ from strawberry.tools import merge_types
 from strawberry.types import get_object_definition
 
 from graphkb.errors import InputError, StoreError
-from graphkb.gql.jobs import JobQuery, Mutation
-from graphkb.gql.query import Query
-from graphkb.gql.timeline import TimelineQuery
+from graphkb.gql.roots.jobs import JobQuery, Mutation
+from graphkb.gql.roots.query import Query
+from graphkb.gql.roots.timeline import TimelineQuery
 from graphkb.store.jobs import WouldReplace
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+from itertools import pairwise
 
 import uvicorn
 
@@ -14,9 +15,9 @@ from graphkb import paths
 from graphkb.analysis import Activity, Cohort, Fact
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError
-from graphkb.gql.app import create_app
-from graphkb.gql.credentials import Invitation, server_token
-from graphkb.gql.jobs import runs_worker
+from graphkb.gql.roots.jobs import runs_worker
+from graphkb.gql.web.app import create_app
+from graphkb.gql.web.credentials import Invitation, server_token
 from graphkb.ingest.jobs.supervisor import supervising
 
 log = logging.getLogger(__name__)
@@ -75,6 +76,8 @@ def _warm(kb: KnowledgeBase) -> None:
     video = next((video for video in kb.videos() if video.current), None)
     if video and (run := video.current):
         kb.ask("Describe this frame.", video.id, run.spans[0][0])
-        kb.statistics(Activity())
-        kb.search([Fact("hook", "left_of", "liver")], 1, cohort=Cohort([video.id]))
+        cohort = Cohort([video.id])
+        kb.statistics(Activity(), cohort=cohort)
+        for name, other in pairwise(run.names[:2]):
+            kb.search([Fact(name, "left_of", other)], 1, cohort=cohort)
         kb.store.read(lambda snapshot: (snapshot.frames([run], 1), snapshot.events([run], 1)))

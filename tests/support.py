@@ -65,7 +65,7 @@ def app_client(kb):
     """The web application, in this process."""
     from starlette.testclient import TestClient
 
-    from graphkb.gql.app import create_app
+    from graphkb.gql.web.app import create_app
 
     return TestClient(create_app(kb, TOKEN), "http://localhost", headers=AUTHORIZED)
 

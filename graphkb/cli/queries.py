@@ -123,7 +123,7 @@ def token(
     header: Annotated[bool, Option("--header", help="As an HTTP header, to pipe into `curl -H @-`.")] = False,
 ) -> None:
     """Print the token that the server asks for."""
-    from graphkb.gql.credentials import server_token
+    from graphkb.gql.web.credentials import server_token
 
     print(f"Authorization: Bearer {server_token()}" if header else server_token())
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.gql.credentials import Invitation, server_token
+from graphkb.gql.web.credentials import Invitation, server_token
 
 from support import ROOT, cli, owner, server_process, wait_until, write_video
 

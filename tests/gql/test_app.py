@@ -8,9 +8,10 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 import graphkb
-from graphkb.gql import app, timeline
-from graphkb.gql.app import create_app
-from graphkb.gql.context import Info
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.roots import timeline
+from graphkb.gql.web import app
+from graphkb.gql.web.app import create_app
 
 from support import TOKEN, app_client, empty, store_cohort, store_run, write_video
 

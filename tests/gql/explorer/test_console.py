@@ -6,7 +6,7 @@ from browsing import downloaded_rows, expect_time, press
 from playwright.sync_api import expect
 
 from graphkb.gql import cookbook
-from graphkb.gql.explorer_files import FOLDER
+from graphkb.gql.web.explorer_files import FOLDER
 
 from support import ROOT
 
@@ -20,13 +20,11 @@ def run(page, query, values=""):
     return page.locator(".results")
 
 
-def test_the_examples_are_the_cookbooks(operations):
+def test_the_examples_are_the_cookbooks():
     manual = (ROOT / "docs/cypher.md").read_text()
     sections = json.loads((FOLDER / "console/cookbook.json").read_text())
     assert sections == cookbook.sections(manual), "run `make cookbook`"
-    assert sum(len(section["examples"]) for section in sections[:-1]) == manual.count("```cypher")
-    for example in sections[-1]["examples"]:  # the rest run with the manual's
-        assert operations.cypher(example["query"], {"video": "A1", "time": 3}).rows
+    assert sum(len(section["examples"]) for section in sections) == manual.count("```cypher")
 
 
 def test_cypher_as_a_table_and_as_a_graph(visit):

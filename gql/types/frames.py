@@ -1,16 +1,17 @@
 """A frame and its scene graph."""
 
 from enum import Enum
-from functools import cached_property
 from typing import Annotated
 from urllib.parse import urlencode
 
 import strawberry
 
-from graphkb import intervals, records, vocabulary
+from graphkb import intervals, records
 from graphkb.analysis.activity import check_score, known_object
-from graphkb.gql.context import Info
-from graphkb.gql.fields import MinScore, about, argument
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import MinScore, about, argument
+from graphkb.names import snake_case
+from graphkb.procedures import Procedure
 from graphkb.scene import SPATIAL, SceneGraph
 
 
@@ -73,6 +74,7 @@ class Frame:
     duration: float = about("The sampling interval, in seconds.")
     hidden: Hidden | None = about("Null for an ordinary frame.")
     graph: strawberry.Private[SceneGraph]
+    nodes: strawberry.Private[list[SceneObject] | None] = None
 
     @classmethod
     def of(cls, run: records.Run, graph: SceneGraph) -> "Frame":
@@ -85,21 +87,27 @@ class Frame:
             graph=graph,
         )
 
-    @cached_property
-    def _nodes(self) -> list[SceneObject]:
-        return [
-            SceneObject(
-                id=i,
-                name=item.name,
-                kind=Kind(item.kind),
-                colour=vocabulary.COLOURS.get(item.name),
-                location=item.location,
-                box=list(item.box) if item.box else None,
-                score=item.score,
-                track=item.track,
-            )
-            for i, item in enumerate(self.graph.objects)
-        ]
+    def _nodes(self, info: Info) -> list[SceneObject]:
+        if self.nodes is None:
+            colours = self._vocabulary(info).colours
+            self.nodes = [
+                SceneObject(
+                    id=i,
+                    name=item.name,
+                    kind=Kind(item.kind),
+                    colour=colours.get(item.name),
+                    location=item.location,
+                    box=list(item.box) if item.box else None,
+                    score=item.score,
+                    track=item.track,
+                )
+                for i, item in enumerate(self.graph.objects)
+            ]
+        return self.nodes
+
+    def _vocabulary(self, info: Info) -> Procedure:
+        snapshot = info.context.snapshot
+        return snapshot.catalogue.vocabulary_of([snapshot.video(self.video)])
 
     @strawberry.field(description="What the frame shows. An action's target is here even when it has no box.")
     def objects(
@@ -110,10 +118,11 @@ class Frame:
         min_score: MinScore = 0,
     ) -> list[SceneObject]:
         check_score(min_score)
-        if name and not any(node.kind is Kind.THING for node in self._nodes):
+        nodes = self._nodes(info)
+        if name and not any(node.kind is Kind.THING for node in nodes):
             name = known_object(info.context.snapshot.catalogue, name)
         return info.context.counted(
-            [o for o in self._nodes if kind in (None, o.kind) and name in (None, o.name) and o.score >= min_score]
+            [o for o in nodes if kind in (None, o.kind) and name in (None, o.name) and o.score >= min_score]
         )
 
     @strawberry.field(
@@ -127,7 +136,8 @@ class Frame:
         min_score: MinScore = 0,
     ) -> list[Relation]:
         check_score(min_score)
-        nodes, wanted = self._nodes, predicate and (vocabulary.snake_case(predicate), vocabulary.verb_name(predicate))
+        nodes = self._nodes(info)
+        wanted = predicate and (snake_case(predicate), self._vocabulary(info).meaning("verbs", predicate))
         return info.context.counted(
             [
                 Relation(subject=nodes[a], predicate=name, object=nodes[b], score=score)

@@ -9,10 +9,10 @@ from strawberry.scalars import JSON
 from graphkb import tables
 from graphkb.analysis import disagreement, statistics
 from graphkb.analysis.order import OrderedCase
-from graphkb.gql.context import Info
-from graphkb.gql.fields import about
-from graphkb.gql.frame_types import PICTURE, Overlay, picture_url
-from graphkb.gql.paging import PageInfo
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import about
+from graphkb.gql.resolving.paging import PageInfo
+from graphkb.gql.types.frames import PICTURE, Overlay, picture_url
 
 PARTIAL = "What it lacks of a whole operation, if it is a clip or partly covered and is counted all the same."
 

@@ -4,7 +4,7 @@ import strawberry
 from strawberry.scalars import JSON
 
 from graphkb import analysis
-from graphkb.gql.fields import about
+from graphkb.gql.resolving.fields import about
 
 Measure = strawberry.enum(
     analysis.Measure,

@@ -7,12 +7,12 @@ from strawberry.scalars import JSON
 
 from graphkb import records
 from graphkb.analysis.activity import known_phase
-from graphkb.gql import run_lists
-from graphkb.gql.analysis_types import Disagreement, Interval, intervals_of
-from graphkb.gql.context import Info
-from graphkb.gql.fields import Source, Time, about, argument
-from graphkb.gql.frame_types import Frame
-from graphkb.gql.paging import First, check_size
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import Source, Time, about, argument
+from graphkb.gql.resolving.paging import First, check_size
+from graphkb.gql.types import run_lists
+from graphkb.gql.types.analysis import Disagreement, Interval, intervals_of
+from graphkb.gql.types.frames import Frame
 from graphkb.records import Need, picked
 from graphkb.times import parse_time
 

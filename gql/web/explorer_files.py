@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from graphkb.gql.access import refusal
+from graphkb.gql.web.access import refusal
 
-FOLDER = Path(__file__).with_name("explorer")
+FOLDER = Path(__file__).parents[1] / "explorer"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".json": "application/json", ".svg": "image/svg+xml"}
 _SHARED_MODULES = ("core/", "parts/")
 # The page may load only this server's files, may talk only to this server, and cannot turn text into markup.

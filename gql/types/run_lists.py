@@ -8,10 +8,10 @@ import strawberry
 from graphkb import records
 from graphkb.analysis import Activity
 from graphkb.analysis.activity import check_score, known_object, known_verb
-from graphkb.gql.context import Info
-from graphkb.gql.fields import MinScore, about, argument
-from graphkb.gql.frame_types import Frame
-from graphkb.gql.paging import After, First, Page, check_size, page, read_cursor
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import MinScore, about, argument
+from graphkb.gql.resolving.paging import After, First, Page, check_size, page, read_cursor
+from graphkb.gql.types.frames import Frame
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import TICK
 

@@ -14,15 +14,15 @@ from graphkb.analysis.order import order_in_time
 from graphkb.analysis.search import Search
 from graphkb.analysis.statistics import cohort_statistics
 from graphkb.errors import InputError
-from graphkb.gql import inputs
-from graphkb.gql.analysis_types import CaseOrder, Exclusion, Match, OrderResult, SearchResult, Statistics
-from graphkb.gql.context import Info
-from graphkb.gql.fields import MinScore, Source, Time, about, argument
-from graphkb.gql.frame_types import Frame
-from graphkb.gql.inputs import to_activity, to_cohort
-from graphkb.gql.paging import After, First, Page, check_size, page, page_info, read_cursor
-from graphkb.gql.question_types import Answer, CypherResult, Engine, Scope, Template, Vocabulary
-from graphkb.gql.video_types import Video
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import MinScore, Source, Time, about, argument
+from graphkb.gql.resolving.paging import After, First, Page, check_size, page, page_info, read_cursor
+from graphkb.gql.types import inputs
+from graphkb.gql.types.analysis import CaseOrder, Exclusion, Match, OrderResult, SearchResult, Statistics
+from graphkb.gql.types.frames import Frame
+from graphkb.gql.types.inputs import to_activity, to_cohort
+from graphkb.gql.types.questions import Answer, CypherResult, Engine, Scope, Template, Vocabulary
+from graphkb.gql.types.videos import Video
 from graphkb.models.vqa.loading import shared_engine
 from graphkb.qa import ask, suggest
 from graphkb.qa.language import templates

@@ -6,9 +6,8 @@ from typing import Any
 import strawberry
 from strawberry.scalars import JSON
 
-from graphkb import vocabulary
-from graphkb.gql.context import Info
-from graphkb.gql.fields import about
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import about
 from graphkb.qa.answer import Answer as Result
 from graphkb.qa.language import templates
 from graphkb.qa.language.slots import SLOTS
@@ -111,12 +110,11 @@ class Vocabulary:
 
     @strawberry.field(description="Those of the objects that are instruments.")
     def instruments(self, info: Info) -> list[str]:
-        stored = (name for run in info.context.snapshot.catalogue.runs for name in run.instruments)
-        return sorted({*vocabulary.INSTRUMENTS, *stored})
+        return sorted(info.context.snapshot.catalogue.vocabulary.instruments)
 
     @strawberry.field(description="The phases in the order of an operation. Those that imports brought come last.")
-    def ordered_phases(self) -> list[str]:
-        return list(dict.fromkeys([*vocabulary.PHASES, *self.phases]))
+    def ordered_phases(self, info: Info) -> list[str]:
+        return list(info.context.snapshot.catalogue.vocabulary.phases)
 
     @strawberry.field(description="The spatial predicates of a search pattern.")
     def placings(self) -> list[str]:

@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from graphkb.gql.credentials import Invitation
+from graphkb.gql.web.credentials import Invitation
 
 _NO_TOKEN = (
     "Send the server's token as 'Authorization: Bearer TOKEN'. "

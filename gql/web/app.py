@@ -21,12 +21,12 @@ from strawberry.utils.operation import get_operation_type
 
 from graphkb.api import KnowledgeBase
 from graphkb.errors import InputError, NotFoundError, StoreError
-from graphkb.gql.access import Access, refusal
-from graphkb.gql.changes import Changes
-from graphkb.gql.context import OVER_BUDGET, Context
-from graphkb.gql.credentials import Invitation
-from graphkb.gql.explorer_files import explorer_routes
+from graphkb.gql.resolving.context import OVER_BUDGET, Context
 from graphkb.gql.schema import for_clients, message_for_clients, schema
+from graphkb.gql.web.access import Access, refusal
+from graphkb.gql.web.changes import Changes
+from graphkb.gql.web.credentials import Invitation
+from graphkb.gql.web.explorer_files import explorer_routes
 from graphkb.store import console
 from graphkb.store.store import KEPT_CHANGING, READ_ATTEMPTS
 

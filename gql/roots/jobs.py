@@ -9,11 +9,12 @@ import strawberry
 from starlette.concurrency import run_in_threadpool
 from strawberry import ID
 
-from graphkb import paths, records, vocabulary
+from graphkb import paths, records
 from graphkb.errors import InputError
-from graphkb.gql.context import Info
-from graphkb.gql.fields import about, argument
-from graphkb.gql.paging import After, First, Page, check_size, page, read_cursor
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import about, argument
+from graphkb.gql.resolving.paging import After, First, Page, check_size, page, read_cursor
+from graphkb.names import check_known
 from graphkb.store.store import Store
 
 JobStatus = records.JobStatus
@@ -143,7 +144,7 @@ def _submit(
 
     if (root := paths.media_root()) is None:
         raise InputError(_NO_ROOT)
-    vocabulary.check_known(options.get("model", "auto"), model_names(), "model")  # never a folder of weights
+    check_known(options.get("model", "auto"), model_names(), "model")  # never a folder of weights
     if not re.fullmatch(r"[\w+-]{0,60}", options.get("relations", "")):
         raise InputError("`relations` is the name of a method, such as bgnn+tde.")
     found = orders.orders_for([orders.under_root(root, path)], video, Settings.from_options(**options), join)

@@ -6,10 +6,10 @@ from typing import Any
 import strawberry
 from starlette.concurrency import run_in_threadpool
 
-from graphkb.gql.context import Info
-from graphkb.gql.fields import Source, about
-from graphkb.gql.frame_types import Kind
-from graphkb.gql.query import VideoId
+from graphkb.gql.resolving.context import Info
+from graphkb.gql.resolving.fields import Source, about
+from graphkb.gql.roots.query import VideoId
+from graphkb.gql.types.frames import Kind
 from graphkb.records import Run
 from graphkb.timeline.segments import Segment
 

@@ -1,0 +1,1 @@
+"""What every resolver uses: the request's context, described fields, and pages."""
