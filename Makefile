@@ -4,7 +4,7 @@ BIOME_VERSION := 2.4.10
 BIOME := .venv/biome-$(BIOME_VERSION)/bin/biome
 export VIDEO
 
-.PHONY: install demo test benchmarks lint types format schema cookbook constraints
+.PHONY: install demo test test-floors test-newest benchmarks lint types format schema cookbook constraints
 
 install: .venv/installed
 
@@ -22,6 +22,15 @@ demo: install
 # Two files at a time, each worker with its own Neo4j.
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests on the oldest, or the newest, versions that pyproject.toml allows.
+test-floors: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-floors test-newest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/$@
+	$(BIN)/uv pip compile --quiet --python build/$@ --resolution $(RESOLUTION) --extra ray pyproject.toml > build/$@.txt
+	$(BIN)/uv pip install --quiet --python build/$@ --constraint build/$@.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 build/$@/bin/pytest --numprocesses 2 --dist loadfile $(ONLY)
 
 benchmarks: install
 	$(BIN)/python benchmarks/all.py $(ONLY)
@@ -53,4 +62,4 @@ cookbook: install
 
 # Pins what is installed, less the CUDA libraries, which torch pins itself for each platform.
 constraints:
-	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-c|nvidia-n|cuda-|triton|uv=)' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-c|nvidia-n|cuda-|triton)' > constraints.txt
