@@ -141,13 +141,13 @@ class Connection:
 
     def read(self, cypher: str, **parameters: Any) -> list[list[Any]]:
         """It is run again if Neo4j or a cluster's member restarts. graphkb's own is restarted if it has failed."""
-        for _ in range(_MOST_RESTARTS):
+        for restarts in range(_MOST_RESTARTS):
             try:
                 return self._read(cypher, parameters)
             except StoreError as error:
                 if not (self._server and self._has_failed(error.__cause__)):
                     raise
-            self._server.recover(self._failure)
+            self._server.recover(self._failure, has_restarted=restarts > 0)
             self._has_answered = True
         return self._read(cypher, parameters)
 

@@ -93,7 +93,7 @@ class LocalServer:
         with self._lock():
             self._start()
 
-    def recover(self, ask: Callable[[], Failure | None]) -> None:
+    def recover(self, ask: Callable[[], Failure | None], has_restarted: bool) -> None:
         """Start a failed server afresh, or say why that cannot help. ask: its failure, if it still has one."""
         with self._lock():
             if not (failure := ask()):
@@ -105,14 +105,18 @@ class LocalServer:
             was_full = full_disk.is_cause_of(failure.message)
             if not failure.had_opened:
                 was_full |= full_disk.mend_logs(self.folder / "data/transactions")
-            if not (was_full or failure.had_opened):
-                raise StoreError(
-                    f"Neo4j cannot open the store, whose files may be damaged: {failure.message[:300].rstrip('.')}. "
-                    f"Nothing was removed. Its log is {self.folder / 'logs/debug.log'}. "
-                    "Restore a backup into another GRAPHKB_HOME."
+            if was_full:
+                log.warning(
+                    "%s was full. Neo4j is restarted, with all that was stored.", full_disk.disk_of(self.folder)
                 )
-            cause = f"{full_disk.disk_of(self.folder)} was full" if was_full else f"It reports: {failure.message[:300]}"
-            log.warning("Neo4j had failed, and is restarted with all that was stored. %s.", cause.rstrip("."))
+            elif failure.had_opened or not has_restarted:  # it may have failed to open for a passing reason
+                log.warning("Neo4j has failed, and is restarted. It reports: %s", failure.message[:300])
+            else:
+                debug_log = self.folder / "logs/debug.log"
+                raise StoreError(
+                    f"Neo4j cannot open the store, whose files may be damaged. Nothing was removed. See {debug_log}, "
+                    "or restore a backup into another GRAPHKB_HOME."
+                )
             self._start()
 
     def stop(self) -> bool:

@@ -70,19 +70,20 @@ def test_one_server_starts_and_its_data_survives_every_mishap(server):
 def test_a_full_disk_loses_nothing_and_a_read_only_store_still_answers(server, monkeypatch, caplog):
     with graphkb.connect() as kb:
         store_run(kb, "kept", {"hook": [(0, 5)]})
-        kb.store.jobs.submit([("left", {"paths": []})])
-        with kb.store.jobs.claim():
-            pass
         (log,) = server.folder.glob("data/transactions/neo4j/neostore.transaction.db.*")
         server.process().rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 30_000, psutil.RLIM_INFINITY))
         with pytest.raises(StoreError, match=r"disk, at /.*, is full"):
             store_run(kb, "lost", {"hook": [(0, 500)]}, seconds=500)
+    with graphkb.connect() as kb:
+        kb.store.jobs.submit([("left", {"paths": []})])
+        with kb.store.jobs.claim():
+            pass
+    assert "was full" in caplog.text
+    server.stop()
     monkeypatch.setattr(local, "_SETTINGS", local._SETTINGS + "server.databases.default_to_read_only=true\n")
     with graphkb.connect() as kb:
-        assert "was full" in caplog.text
-        assert kb.cypher("MATCH (v:Video)-[:HAS_RUN]->()-[:HAS_FRAME]->(f) RETURN v.id AS id, count(f) AS n").rows == [
-            {"id": "kept", "n": 20}
-        ]
+        assert kb.cypher("MATCH (v:Video) RETURN v.id AS id").rows == [{"id": "kept"}]
+        assert kb.ask("How long is the hook in view?", "kept").answer == 5
         assert [job.video for job in kb.jobs("failed")] == ["left"]
         with pytest.raises(StoreReadOnly):
             kb.retry(kb.jobs()[0].id)
