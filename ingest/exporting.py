@@ -5,33 +5,36 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from graphkb import tables, vocabulary
 from graphkb.errors import InputError
 from graphkb.files import filling, replacing
 from graphkb.ingest.formats import backup, scenes
 from graphkb.ingest.formats.datasets import ssg_vqa
-from graphkb.ingest.formats.exports import coco, pictures
+from graphkb.ingest.formats.exports import coco, pictures, timelines
 from graphkb.ingest.formats.exports.earlier_export import check_replaceable
-from graphkb.records import Event, Run
+from graphkb.names import check_known
+from graphkb.records import Run
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store
 
 log = logging.getLogger(__name__)
-FORMATS = ("scenes", "events", "coco", "ssg-vqa", "pictures", "store")
-_EVENT_COLUMNS = ("video", "source", "subject", "verb", "target", "start", "end", "duration", "score")
+_TABLES = {"events": timelines.events_csv, "phases": timelines.phases_csv, "out-of-body": timelines.out_of_body_csv}
+_TEXTS = ("scenes", *_TABLES, "coco")
+FORMATS = (*_TEXTS, "ssg-vqa", "pictures", "store")
 
 
 def export_text(store: Store, format: str, videos: Sequence[str], source: str | None) -> Iterator[str]:
     """A format that is one text, in pieces."""
-    if vocabulary.check_known(format, FORMATS, "export format") not in FORMATS[:3]:
+    if check_known(format, FORMATS, "export format") not in _TEXTS:
         raise InputError(f"Exporting {format} needs --output.")
 
     def pieces(snapshot: Snapshot) -> Iterator[str]:
+        if format in _TABLES:
+            return _TABLES[format](snapshot, videos, source)
         runs = snapshot.runs(videos, source)
         if format == "coco":
-            return coco.coco_chunks(runs, lambda run: pictures.sized_scenes(store.media, snapshot, run))
-        if format == "events":
-            return tables.csv_lines(_EVENT_COLUMNS, _event_rows(snapshot, runs, source))
+            used = {snapshot.video(run.video).procedure for run in runs}
+            procedures = [each for name, each in snapshot.catalogue.procedures.items() if name in used]
+            return coco.coco_chunks(runs, procedures, lambda run: pictures.sized_scenes(store.media, snapshot, run))
         return (json.dumps(scenes.to_record(run, scene)) + "\n" for run in runs for scene in snapshot.scenes(run))
 
     return store.stream(pieces)
@@ -45,7 +48,9 @@ def export_to(store: Store, format: str, videos: Sequence[str], source: str | No
             check_replaceable(output, format)
             backup.write_backup(snapshot, store.media, output)
             return
-        runs = snapshot.runs(videos, source)  # refuses a wrong id before any file is touched
+        for video in videos:  # a wrong id is refused before any file is touched
+            snapshot.video(video)
+        runs = [] if format in _TABLES else snapshot.runs(videos, source)
         if format == "ssg-vqa":
             with filling(output) as folder:
                 for run in runs:
@@ -72,10 +77,3 @@ def _with_media(snapshot: Snapshot, runs: Sequence[Run]) -> Sequence[Run]:
     if 0 < len(kept) < len(runs):
         log.warning("Videos left out, since they have no media: %d.", len(runs) - len(kept))
     return kept or runs
-
-
-def _event_rows(snapshot: Snapshot, runs: Sequence[Run], source: str | None) -> Iterator[dict]:
-    for run in runs:
-        for event in snapshot.events([snapshot.timeline(run.video, source)])[0]:
-            duration = round(event.end - event.start, 6)
-            yield {"video": run.video, "source": event.source, "duration": duration, **Event.of(event)._asdict()}

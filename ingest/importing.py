@@ -5,31 +5,37 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
 from graphkb.ingest.formats import backup, media, scenes
-from graphkb.ingest.formats.datasets import cholec80, cholect45, cholect50, ssg_vqa, visual_genome
+from graphkb.ingest.formats.datasets import cholec80, cholec80_tools, cholect45, cholect50, ssg_vqa, visual_genome
+from graphkb.ingest.formats.naming import source_name
 from graphkb.ingest.formats.reading import Request
 from graphkb.ingest.formats.replacing import refuse_losses
-from graphkb.ingest.formats.tables import metadata, out_of_body
+from graphkb.ingest.formats.tables import events, metadata, out_of_body, phases
+from graphkb.names import check_known
+from graphkb.procedures import find_procedure
 from graphkb.records import Video, check_rate
 from graphkb.store.store import Store
-from graphkb.times import format_time
+from graphkb.times import LATEST_TIME, format_time, parse_time
 
 log = logging.getLogger(__name__)
 IMPORTERS: dict[str, Callable[[Request], None]] = {
     "cholect50": cholect50.import_labels,
     "cholect45": cholect45.import_triplets,
     "cholec80-phases": cholec80.import_phases,
+    "cholec80-tools": cholec80_tools.import_tools,
     "ssg-vqa": ssg_vqa.import_graphs,
     "visual-genome": visual_genome.import_visual_genome,
     "vrd": visual_genome.import_vrd,
     "scenes": scenes.import_scenes,
+    "phases": phases.import_phases,
+    "events": events.import_events,
     "metadata": metadata.import_metadata,
     "out-of-body": out_of_body.import_intervals,
     "media": media.import_media,
     "store": backup.import_backup,
 }
+_WITH_SOURCE = ("scenes", "phases", "events", "cholec80-phases")
 
 
 @dataclass
@@ -48,26 +54,49 @@ def import_files(
     replace: bool = False,
     keep_columns: str | Sequence[str] = (),
     before_ingest: bool = False,
+    procedure: str | Path | None = None,
+    source: str | None = None,
+    start: float | str | None = None,
+    end: float | str | None = None,
 ) -> Imported:
-    format = vocabulary.check_known(format.lower(), IMPORTERS, "import format")
+    format = check_known(format.lower(), IMPORTERS, "import format")
     check_rate(fps)
-    if replace and format in ("metadata", "media"):
-        raise InputError(f"--replace does not apply to {format}.")
-    if keep_columns and format != "metadata":
-        raise InputError("--keep-column is for metadata only.")
-    if before_ingest and format != "out-of-body":
-        raise InputError("--before-ingest is for out-of-body only. Other imports come in any order.")
+    options = {
+        "--replace": (replace, [name for name in IMPORTERS if name not in ("metadata", "media")]),
+        "--procedure": (procedure is not None, [name for name in IMPORTERS if name != "store"]),
+        "--keep-column": (bool(keep_columns), ["metadata"]),
+        "--before-ingest": (before_ingest, ["out-of-body", "phases", "events"]),
+        "--source": (source is not None, list(_WITH_SOURCE)),
+        "--from": (start is not None, ["events"]),
+        "--to": (end is not None, ["events"]),
+    }
+    for option, (is_given, formats) in options.items():
+        if is_given and format not in formats:
+            only = f" It is for {', '.join(formats)} only." if len(formats) < 5 else ""
+            raise InputError(f"{option} does not apply to {format}.{only}")
+    try:
+        source = None if source is None else source_name(source)
+    except ValueError as error:
+        raise InputError(f"--source: {error}.") from error
+    start, end = (None if time is None else parse_time(time) for time in (start, end))
+    if end is not None and not (start or 0) < end <= LATEST_TIME:
+        raise InputError(f"--to must be after --from, and within {LATEST_TIME // 3600} hours.")
     kept = [keep_columns] if isinstance(keep_columns, str) else keep_columns
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} does not exist, or is not a regular file.")
     before = store.snapshot()
+    chosen = None if procedure is None else find_procedure(procedure, before.catalogue.procedures)
     try:
-        with store.update() as update:
-            request = Request(path, update, before, store.media, id, fps, id_column, replace, kept, before_ingest)
+        with store.update(procedure=chosen) as update:
+            request = Request(
+                path, update, before, store.media, id, fps, id_column, replace, kept, before_ingest, source, start, end
+            )
             IMPORTERS[format](request)
-            refuse_losses(request)
+            refuse_losses(request, format in _WITH_SOURCE)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    for note in sorted(request.notes):
+        log.warning("%s", note)
     store.forget_unused_media([part.hash for video in before.videos for part in video.parts])
     after = store.snapshot()
     for video in filter(

@@ -18,8 +18,8 @@ def import_files(
     format: Annotated[
         str,
         Argument(
-            help="cholect50, cholect45, cholec80-phases, ssg-vqa, visual-genome, vrd, scenes, metadata, out-of-body, "
-            "media or store."
+            help="cholect50, cholect45, cholec80-phases, cholec80-tools, ssg-vqa, visual-genome, vrd, scenes, phases, "
+            "events, metadata, out-of-body, media or store."
         ),
     ],
     path: Annotated[Path, Argument(help="A file, or a folder of them.")],
@@ -34,29 +34,53 @@ def import_files(
         list[str] | None, Option(help="For metadata: store this column, though it may identify a patient. Repeatable.")
     ] = None,
     before_ingest: Annotated[
-        bool, Option("--before-ingest", help="For out-of-body: accept ids that are not stored yet.")
+        bool,
+        Option("--before-ingest", help="For out-of-body, phases and events: accept any id that is not stored yet."),
     ] = False,
+    procedure: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The videos' procedure. By default, a stored video keeps its own.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="For scenes, phases and events: store the labels under this source.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="TIME", help="For events: where the labelling began.")
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="TIME", help="For events: where the labelling ended.")] = None,
 ) -> None:
-    """Import labels, phases, case metadata, out-of-body time or a backup."""
+    """Import labels, phases, events, case metadata, out-of-body time or a backup."""
     with graphkb.connect() as kb:
         result = kb.import_files(
-            format, path, id, fps, id_column, replace, keep_columns=keep_column or (), before_ingest=before_ingest
+            format,
+            path,
+            id,
+            fps,
+            id_column,
+            replace,
+            keep_columns=keep_column or (),
+            before_ingest=before_ingest,
+            procedure=procedure,
+            source=source,
+            start=start,
+            end=end,
         )
     counts = ", ".join(
         f"{count} {what.removesuffix('s') if count == 1 else what}" for what, count in result.counts.items()
     )
     more = f" and {len(result.videos) - 12} more" if len(result.videos) > 12 else ""
-    show(f"Imported {counts or 'nothing'} for {', '.join(result.videos[:12]) or 'no video'}{more}.")
+    show(f"Imported {counts or 'nothing new'} for {', '.join(result.videos[:12]) or 'no video'}{more}.")
 
 
 @app.command()
 def export(
-    format: Annotated[str, Argument(help="scenes, events, coco, ssg-vqa, pictures, or store (a backup).")],
+    format: Annotated[
+        str, Argument(help="scenes, events, phases, out-of-body, coco, ssg-vqa, pictures, or store (a backup).")
+    ],
     videos: Annotated[list[str] | None, Argument(help="By default, all of them.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A file or folder, in place of stdout.")] = None,
     source: Source = None,
 ) -> None:
-    """Export scene graphs, events, boxes or the whole store."""
+    """Export scene graphs, events, phases, out-of-body time, boxes or the whole store."""
     with graphkb.connect() as kb:
         if output:
             kb.export(format, output, videos or [], source)
@@ -78,6 +102,7 @@ def videos(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
             [
                 {
                     "id": video.id,
+                    "procedure": video.procedure,
                     "duration": video.duration,
                     "runs": [{name: getattr(run, name) for name in run_fields} for run in video.runs],
                     "phases": len(video.phases),
@@ -98,6 +123,7 @@ def videos(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
             ),
             "phases": len(video.phases),
             "media": "yes" if video.parts else "no",
+            "procedure": video.procedure,
             **{f"meta_{name}": value for name, value in video.metadata.items()},
         }
         for video in stored

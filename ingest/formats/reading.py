@@ -38,6 +38,10 @@ class Request:
     replace: bool = False
     keep_columns: Sequence[str] = ()
     before_ingest: bool = False
+    source: str | None = None
+    start: float | None = None  # of the time that an events table covers
+    end: float | None = None
+    notes: set[str] = field(default_factory=set)  # warnings to give once, if the import succeeds
     losses: list[str] = field(default_factory=list)  # stored labels that the import would drop unasked
 
     def files(

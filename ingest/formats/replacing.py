@@ -1,7 +1,8 @@
 """An import takes the place of what its source stored before, so a partial file must not pass for a whole one."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 from graphkb import intervals
 from graphkb.errors import InputError
@@ -9,13 +10,16 @@ from graphkb.ingest.formats.reading import Request
 from graphkb.intervals import Interval
 from graphkb.records import Phase, Run
 from graphkb.scene import SceneGraph
+from graphkb.timeline.segments import Segment
 from graphkb.timeline.sightings import Sightings
 from graphkb.times import format_time
 
 
-def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph]) -> None:
+def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph], events: list[Segment] | None = None) -> None:
+    """events: where the file states them, and they are not to be worked out from the frames."""
+    smoothing = Sightings.smoothed if run.is_model and not run.stills else None
     # Out of sight until the import ends, and it fills in the run's spans.
-    request.update.add_run(run, scenes, Sightings.smoothed if run.is_model and not run.stills else None)
+    request.update.add_run(run, scenes, smoothing if events is None else lambda _: events)
     stored = request.before.find_video(run.video)
     if request.replace or not (old := stored and stored.recorded_by(run.source)):
         return
@@ -26,7 +30,7 @@ def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph]) -> Non
         request.losses.append(f"{old.video}'s {run.source} run ({stored_size} stored; {size} here)")
 
 
-def replace_phases(request: Request, video: str, source: str, phases: list[Phase]) -> None:
+def replace_phases(request: Request, video: str, source: str, phases: Sequence[Phase | Segment]) -> None:
     stored = request.before.find_video(video)
     if stored and not request.replace:
         old, new = (
@@ -39,13 +43,21 @@ def replace_phases(request: Request, video: str, source: str, phases: list[Phase
     request.update.set_phases(video, source, phases)
 
 
-def refuse_losses(request: Request) -> None:
+def refuse_losses(request: Request, takes_source: bool) -> None:
     if request.losses:
+        other = "or add this as another source with --source NAME, " * takes_source
         more = f" and {len(request.losses) - 3} more" if len(request.losses) > 3 else ""
         raise InputError(
             f"{request.path} holds only part of {', '.join(request.losses[:3])}{more}. The rest would be lost, so "
-            "nothing was imported. Import the whole, or pass --replace to keep only this part."
+            f"nothing was imported. Import the whole, {other}or pass --replace to keep only this part."
         )
+
+
+def refuse_overwriting(request: Request, what: str) -> NoReturn:
+    raise InputError(
+        f"{request.path} would take the place of {what}, so nothing was imported. To keep both, give the rows a source "
+        "of their own: --source NAME. To drop what is stored, pass --replace."
+    )
 
 
 def _loses_time(old: list[Interval], new: list[Interval]) -> bool:

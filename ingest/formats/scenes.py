@@ -2,27 +2,31 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
 from typing import Any, get_args
 
-from graphkb import cholec, vocabulary
+from graphkb import cholec, intervals
 from graphkb.errors import InputError
 from graphkb.ingest.formats.coverage import Coverage
 from graphkb.ingest.formats.datasets import cholect45, cholect50, ssg_vqa
+from graphkb.ingest.formats.naming import checked_name, kind_meant, note_own_names, source_name
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_lines, unit_box
 from graphkb.ingest.formats.replacing import replace_run
 from graphkb.ingest.tracking import with_tracks
 from graphkb.intervals import TOUCHING
+from graphkb.names import snake_case, suggestions
+from graphkb.procedures import Procedure
 from graphkb.records import ALL_FACTS, MODEL, Run, video_key
 from graphkb.scene import LOCATIONS, PLACINGS, SPATIAL, Hidden, Relation, SceneGraph, SceneObject
-from graphkb.times import LATEST_TIME, TICK
+from graphkb.timeline.views import OUT_OF_BODY
+from graphkb.times import LATEST_INDEX, LATEST_TIME, TICK
 
 _GENERAL_SOURCES = ("visual-genome", "vrd")
-_LATEST_STILL = 10**10  # unrelated stills are numbered in place of a time
+_FROM_BOXES = "boxes"
+Sighting = tuple[str, str]  # a class and its kind
 
 
 def to_record(run: Run, scene: SceneGraph) -> dict[str, Any]:
@@ -36,6 +40,10 @@ def to_record(run: Run, scene: SceneGraph) -> dict[str, Any]:
     relations = [relation._asdict() for relation in scene.relations]
     record = {"video": run.video, "source": run.source, "time": scene.time, "duration": scene.duration}
     record |= {"objects": objects, "relations": relations, "coverage": Coverage.of(run)._asdict()}
+    derived = SceneGraph(scene.time, objects=scene.objects)
+    derived.add_spatial_relations()
+    if set(derived.relations) == {edge for edge in scene.relations if edge.predicate in SPATIAL}:
+        record["spatial"] = _FROM_BOXES  # so that an edited box takes its edges along too
     return record | {"hidden": scene.hidden} if scene.hidden else record
 
 
@@ -47,10 +55,8 @@ def import_scenes(request: Request) -> None:
         for line_number, line in read_lines(path):
             with located(path, f"line {line_number}"):
                 record = _parse(line)
-                video, source = str(record.get("video") or path.stem), record.get("source") or "scenes"
-                if not re.fullmatch(r"[\w.-]{1,60}", source):
-                    raise ValueError("a source is up to 60 letters, digits, dots and hyphens")
-                group = (video_key(video), source.lower())
+                video = str(record.get("video") or path.stem)
+                group = (video_key(video), request.source or source_name(record.get("source") or "scenes"))
                 if isinstance(record.get("coverage"), dict):
                     stated = Coverage.from_record(record["coverage"])
                     if coverages.setdefault(group, stated) != stated:
@@ -60,18 +66,47 @@ def import_scenes(request: Request) -> None:
     if not groups:
         raise InputError(f"{request.path} has no scenes.")
     chosen = dict(zip(ids, request.ids(ids.values()), strict=True))
+    # What a source looked for in one video, it looked for in all of this import's.
+    seen: dict[tuple[str, str], set[Sighting]] = {}
+    unstated = []
     for (key, source), lines in groups.items():
-        coverage = coverages.get((key, source))
-        scenes = sorted(_read_run(lines, source, coverage), key=lambda scene: scene.time)
+        video, stated = chosen[key], coverages.get((key, source))
+        procedure = request.update.procedure_of(video)
+        coverage = stated and stated._replace(names=[_own_name(procedure, name) for name in stated.names])
+        scenes = sorted(_read_run(lines, procedure, source, coverage), key=lambda scene: scene.time)
         _fill_durations(scenes, request.fps, source)
-        run = (_with_new_classes(coverage, scenes) if coverage else _coverage_shown(source, scenes)).run(
-            chosen[key], source
-        )
-        has_own_edges = run.stills or (coverage and source == ssg_vqa.SOURCE)
-        if not has_own_edges and not any(edge.predicate in SPATIAL for scene in scenes for edge in scene.relations):
-            for scene in scenes:
-                scene.add_spatial_relations()
-        replace_run(request, run, scenes if coverage or run.stills else with_tracks(scenes))
+        shown = _sightings(scenes)
+        if source not in _GENERAL_SOURCES:
+            note_own_names(
+                request, procedure, "objects", (o.name for s in scenes for o in s.objects if o.kind != "thing")
+            )
+            note_own_names(request, procedure, "verbs", (edge.predicate for scene in scenes for edge in scene.actions))
+        if coverage:
+            # Whoever adds a class of their own to an export has looked for it.
+            added = {name for name, _ in shown}.difference(coverage.names, procedure.objects)
+            _store(request, coverage._replace(names=coverage.names + sorted(added)).run(video, source), scenes, True)
+        else:
+            seen.setdefault((source, procedure.name), set()).update(shown)
+            unstated.append((video, source, procedure, scenes))
+    for video, source, procedure, scenes in unstated:
+        coverage = _coverage_shown(procedure, source, scenes, seen[source, procedure.name])
+        _store(request, coverage.run(video, source), scenes, False)
+
+
+def _store(request: Request, run: Run, scenes: list[SceneGraph], is_export: bool) -> None:
+    has_own_edges = run.stills or (is_export and run.source == ssg_vqa.SOURCE)
+    if not has_own_edges and not any(edge.predicate in SPATIAL for scene in scenes for edge in scene.relations):
+        for scene in scenes:
+            scene.add_spatial_relations()
+    stored = request.before.find_video(run.video)
+    if stored and (old := stored.recorded_by(run.source)) and any(scene.hidden == OUT_OF_BODY for scene in scenes):
+        # An export leaves out what is hidden, and importing it again must not erase that.
+        hidden = stored.out_of_body or []
+        kept = {
+            s.time: s for s in request.before.scenes(old) if intervals.overlaps(hidden, s.time, s.time + s.duration)
+        }
+        scenes = [kept.get(scene.time, scene) if scene.hidden == OUT_OF_BODY else scene for scene in scenes]
+    replace_run(request, run, scenes if is_export or run.stills else with_tracks(scenes))
 
 
 def _parse(line: str) -> Any:
@@ -81,19 +116,21 @@ def _parse(line: str) -> Any:
         raise ValueError(f"this is not a whole JSON object ({error.msg} at column {error.colno})") from error
 
 
-def _read_run(lines: list[tuple[Path, int, str]], source: str, coverage: Coverage | None) -> Iterator[SceneGraph]:
+def _read_run(
+    lines: list[tuple[Path, int, str]], procedure: Procedure, source: str, coverage: Coverage | None
+) -> Iterator[SceneGraph]:
     seen: dict[float, int] = {}
     for path, line_number, line in lines:
         with located(path, f"line {line_number}"):
-            scene = _scene(_parse(line), source in _GENERAL_SOURCES, coverage)
+            scene = _scene(_parse(line), procedure, source in _GENERAL_SOURCES, coverage)
             if scene.time in seen:
                 raise ValueError(f"time {scene.time:g} is also on line {seen[scene.time]}")
         seen[scene.time] = line_number
         yield scene
 
 
-def _scene(record: dict[str, Any], general: bool, coverage: Coverage | None) -> SceneGraph:
-    time = round(number(record["time"], "time", 0, _LATEST_STILL), 6)
+def _scene(record: dict[str, Any], procedure: Procedure, general: bool, coverage: Coverage | None) -> SceneGraph:
+    time = round(number(record["time"], "time", 0, LATEST_INDEX), 6)
     if not (general or (coverage and coverage.stills)):
         checked_time(time)
     duration = number(record["duration"], "duration", TICK, LATEST_TIME) if "duration" in record else 0.0
@@ -105,45 +142,57 @@ def _scene(record: dict[str, Any], general: bool, coverage: Coverage | None) -> 
         raise ValueError("hidden is black or out_of_body, on a frame with no objects")
     places: dict[Any, int] = {}
     for i, item in enumerate(limited(record["objects"])):
-        if places.setdefault(item.get("id", i), i) != i:
+        if "id" in item and places.setdefault(item["id"], i) != i:
             raise ValueError(f"two objects have the id {item['id']}")
-        scene.objects.append(_object(item, general, coverage))
+        scene.objects.append(_object(item, procedure, general, coverage))
+    from_boxes = record.get("spatial") == _FROM_BOXES
+    if not (places and from_boxes):  # an object added to an export must not inherit the edges of one that was deleted
+        places = {i: i for i, item in enumerate(record["objects"]) if "id" not in item} | places
     relations = {}
     for row in record.get("relations") or []:
-        for end in (row["subject"], row["object"]):
-            if end not in places:
-                raise ValueError(f"a relation names object {end!r}, which is not in the frame")
-        a, b = places[row["subject"]], places[row["object"]]
-        predicate = _checked(vocabulary.snake_case(row["predicate"]))
+        predicate, ends = checked_name(snake_case(row["predicate"])), (row["subject"], row["object"])
         if not general:
-            predicate, forward, _ = PLACINGS.get(predicate, (vocabulary.verb_name(predicate), True, False))
-            a, b = (a, b) if forward else (b, a)
+            predicate, forward, _ = PLACINGS.get(predicate, (procedure.label("verbs", predicate), True, False))
+            ends = ends if forward else ends[::-1]
+        missing = [end for end in ends if end not in places]
+        # An instrument that is deleted from an export takes its actions along.
+        if from_boxes and (predicate in SPATIAL or ends[0] in missing):
+            continue
+        if missing:
+            raise ValueError(f"a relation names object {missing[0]!r}, which is not in the frame")
         if predicate != "null_verb":
+            a, b = (places[end] for end in ends)
             relations[a, predicate, b] = Relation(a, predicate, b, _score(row))
     scene.relations = list(relations.values())
+    if from_boxes:
+        scene.add_spatial_relations()
     return scene
 
 
-def _object(item: dict[str, Any], general: bool, coverage: Coverage | None) -> SceneObject:
+def _own_name(procedure: Procedure, text: str) -> str:
+    """A name that is in snake case already is an export's, and stays as it is."""
+    return text if text == snake_case(text) else procedure.label("objects", text)
+
+
+def _object(item: dict[str, Any], procedure: Procedure, general: bool, coverage: Coverage | None) -> SceneObject:
     """A run that states its coverage is an export, whose classes, locations and tracks are taken as they are."""
     is_verbatim = general or (coverage and item["name"] in coverage.names)
-    name = _checked(vocabulary.snake_case(item["name"]) if is_verbatim else vocabulary.object_name(item["name"]))
-    kind = "thing" if general else item.get("kind") or vocabulary.kind_of(name)
+    name = checked_name(snake_case(item["name"]) if is_verbatim else procedure.label("objects", item["name"]))
+    kind = "thing" if general else item.get("kind") or kind_meant(procedure, name)
     if kind not in ("instrument", "anatomy") and not (general or (coverage and item.get("kind") == "thing")):
-        hint = "".join(f" Did you mean {near}?" for near in vocabulary.suggestions(name, vocabulary.OBJECTS)[:1])
-        raise ValueError(f"'{name}' is not in the vocabulary.{hint} A new class needs a kind: instrument or anatomy")
+        hint = "".join(f" Did you mean {near}?" for near in suggestions(name, procedure.objects)[:1])
+        problem = (
+            f"'{str(kind)[:40]}' is not a kind."
+            if item.get("kind")
+            else f"{procedure.name} has no class '{name}'.{hint}"
+        )
+        raise ValueError(f"{problem} A new class needs a kind: instrument or anatomy")
     location, track = (item.get("location"), item.get("track")) if coverage else (None, None)
     if location not in (None, *LOCATIONS):
         raise ValueError(f"'{str(location)[:40]}' is not a location")
     box = None if item.get("box") is None else unit_box(item["box"])
     track = None if track is None else int(number(track, "track", 0, 2**31 - 1))
     return SceneObject(name, kind, box, _score(item), location, track)
-
-
-def _checked(name: str) -> str:
-    if not 0 < len(name) <= 100:
-        raise ValueError("a name or predicate has 1 to 100 letters")
-    return name
 
 
 def _score(row: dict[str, Any]) -> float:
@@ -164,35 +213,34 @@ def _fill_durations(scenes: list[SceneGraph], fps: float | None, source: str) ->
             scene.duration = gap
 
 
-def _with_new_classes(coverage: Coverage, scenes: list[SceneGraph]) -> Coverage:
-    """Whoever adds a class of their own to an export has looked for it."""
-    known = {*coverage.names, *vocabulary.OBJECTS}
-    added = {o.name for s in scenes for i, o in enumerate(s.objects) if o.name not in known and _is_sighting(s, i)}
-    return coverage._replace(names=coverage.names + sorted(added))
+def _sightings(scenes: list[SceneGraph]) -> set[Sighting]:
+    return {
+        (item.name, item.kind)
+        for scene in scenes
+        for i, item in enumerate(scene.objects)
+        if item.kind != "thing" and (item.box or i not in scene.implied())
+    }
 
 
-def _is_sighting(scene: SceneGraph, position: int) -> bool:
-    item = scene.objects[position]
-    return item.kind != "thing" and bool(item.box or position not in scene.implied())
-
-
-def _coverage_shown(source: str, scenes: list[SceneGraph]) -> Coverage:
+def _coverage_shown(procedure: Procedure, source: str, scenes: list[SceneGraph], seen: set[Sighting]) -> Coverage:
     """For a file that states none: it is known for our own sources, and otherwise what the file ever shows."""
     if source in _GENERAL_SOURCES:
         return Coverage(["boxes"], [], stills=True)
-    seen = {(o.name, o.kind) for s in scenes for i, o in enumerate(s.objects) if _is_sighting(s, i)}
     boxes = any(item.box for scene in scenes for item in scene.objects)
     if source in (cholect45.SOURCE, cholect50.SOURCE):
         return Coverage(cholect45.COVERS + ["counts", "boxes"] * boxes, cholec.INSTRUMENTS)
     if source == ssg_vqa.SOURCE:
         return ssg_vqa.coverage_shown(scenes)
-    kinds = {kind for _, kind in seen} | ({"instrument", "anatomy"} if source == MODEL else set())
+    names, kinds = {name for name, _ in seen}, {kind for _, kind in seen}
     shown = {
         "instruments": "instrument" in kinds,
         "counts": True,
         "anatomy": "anatomy" in kinds,
-        "boxes": boxes or source == MODEL,
-        "actions": any(scene.actions for scene in scenes) or source == MODEL,
+        "boxes": boxes,
+        "actions": any(scene.actions for scene in scenes),
     }
-    names = {name for name in vocabulary.COLOURS if vocabulary.kind_of(name) in kinds} | {name for name, _ in seen}
-    return Coverage([fact for fact in ALL_FACTS if shown[fact]], sorted(names))
+    # Whoever labels one instrument labels them all, but people box only the organs that they study.
+    implied = procedure.boxed if source == MODEL else procedure.instruments if shown["instruments"] else ()
+    # Labels that call a class by another of its words do not say that it is absent.
+    names |= set(implied) - {procedure.meaning("objects", name) for name in names}
+    return Coverage([fact for fact in ALL_FACTS if shown[fact] or source == MODEL], sorted(names))

@@ -6,29 +6,33 @@ There is a row for every frame, for every so many frames, or for each change of 
 import logging
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
-from graphkb import cholec, intervals, vocabulary
+from graphkb import cholec, intervals
 from graphkb.errors import InputError
 from graphkb.ingest.formats.datasets import numbered_rows
-from graphkb.ingest.formats.datasets.numbered_rows import PHASE_ENDING, Line, whole_number
+from graphkb.ingest.formats.datasets.numbered_rows import PHASE_ENDING, Line, cell, whole_number
+from graphkb.ingest.formats.naming import note_own_names, phase_name
 from graphkb.ingest.formats.reading import Request, checked_time, located
 from graphkb.ingest.formats.replacing import replace_phases
 from graphkb.intervals import Interval
+from graphkb.names import snake_case
+from graphkb.procedures import Procedure
 from graphkb.records import Phase, Video
 from graphkb.times import format_time
 
 log = logging.getLogger(__name__)
-PHASES = list(vocabulary.PHASES)
-_RATE = 25.0
+SOURCE = "cholec80"
+RATE = 25.0
 _END = "end"  # in place of a phase, it ends the one before
-_FRAME_HEADING = re.compile(r"frames?(_?(no|nr|num|number|id|idx|index))?(_\d+_?fps)?")
+FRAME_HEADING = re.compile(r"frames?(_?(no|nr|num|number|id|idx|index))?(_\d+_?fps)?")
 _PHASE_HEADING = re.compile(r"(\w+_)?phases?(_?(names?|labels?|id|gt|no|nr|number|\d))?|labels?")
 _SECONDS = re.compile(r"((time|start|t)_(in_)?)?(s|secs?|seconds?)")
+_BAD_NUMBER = re.compile(r"[-+]?\d[\d.,:]*|#\S+[!?]")
 _OTHER_TIME = re.compile(r"(\w+_)?(time|timestamp|ms|milliseconds|min|minutes?)")
 
 
@@ -40,18 +44,22 @@ class _Row(NamedTuple):
 
 def import_phases(request: Request) -> None:
     files = request.files([".txt", ".csv", ".tsv"], "phase_annotations", _is_phase_file)
-    stems = (PHASE_ENDING.sub("", path.stem) for path in files)
-    ids = request.ids(re.sub(r"^video(?=\d+$)", "VID", stem, flags=re.IGNORECASE) for stem in stems)
+    ids = request.ids(video_id(PHASE_ENDING.sub("", path.stem)) for path in files)
     for path, video in zip(files, ids, strict=True):
-        stored = request.before.find_video(video)
-        rows, headings = _read_rows(path)
+        stored, procedure = request.before.find_video(video), request.update.procedure_of(video)
+        rows, headings = _read_rows(path, procedure)
         rate = request.fps or _stated_rate(path, headings) or _rate(request, path, stored, rows[-1].frame)
         with located(path, rows[-1].place):
             checked_time(rows[-1].frame / rate)
         ends = _sample_ends(rows, rate) or [*(row.frame for row in rows[1:]), _last_end(path, rows, rate, stored)]
         pieces = ((row.phase, row.frame / rate, end / rate) for row, end in zip(rows, ends, strict=True))
         phases = merge_phases(piece for piece in pieces if piece[0] != _END and piece[1] < piece[2])
-        replace_phases(request, video, "cholec80", phases)
+        note_own_names(request, procedure, "phases", (phase.name for phase in phases))
+        replace_phases(request, video, request.source or SOURCE, phases)
+
+
+def video_id(stem: str) -> str:
+    return re.sub(r"^video(?=\d+$)", "VID", stem, flags=re.IGNORECASE)
 
 
 def merge_phases(pieces: Iterable[tuple[str, float, float]]) -> list[Phase]:
@@ -70,31 +78,69 @@ def _is_phase_file(path: Path) -> bool:
     return not any(len(cells) > len(cholec.TRIPLETS) for _, cells in numbered_rows.split_lines(path)[-1:])
 
 
-def _read_rows(path: Path) -> tuple[list[_Row], list[str]]:
+def _read_rows(path: Path, procedure: Procedure) -> tuple[list[_Row], list[str]]:
     """The rows, and the words above the column that numbers them: its heading and any unit."""
+    name_of = cache(partial(_phase, procedure))
+
+    def is_known(text: str) -> bool:
+        try:
+            return name_of(text) in procedure.phases
+        except ValueError:
+            return False
+
     lines = numbered_rows.split_lines(path)
-    first = next((i for i, (_, cells) in enumerate(lines) if _is_row(cells)), 0)
-    titles = [[vocabulary.snake_case(cell) for cell in cells] for _, cells in lines[:first] if any(cells[1:])]
-    frame, phases = _columns(path, titles, lines[first:])
-    picked = ((number, [_cell(cells, i) for i in (frame, *phases)]) for number, cells in lines)
-    # A units row may start with a number, as "25 fps" does.
-    body = (line for i, line in enumerate(picked) if (i >= first or "fps" not in line[1][1]) and any(line[1]))
+    first = _first_row(lines, is_known)
+    titles = [list(map(snake_case, cells)) for _, cells in lines[:first] if any(cells[1:])]
+    frame, phases = _columns(path, titles, lines[first:], is_known)
+    picked = [(number, [cell(cells, i) for i in (frame, *phases)]) for number, cells in lines]
+    used = {cells[-1] for _, cells in picked[first:] if whole_number(cells[0]) is not None}
+
+    def is_data(cells: list[str]) -> bool:
+        is_numbered = len(cells) > len(phases) and bool(cells[-1] and _BAD_NUMBER.fullmatch(cells[0]))
+        return is_known(cells[-1]) or (cells[-1] in used and bool(cells[-1])) or is_numbered
+
+    # Above the first row, a number is a title's or a unit's, as in "25 fps".
+    body = (line for i, line in enumerate(picked) if any(line[1]) and (i >= first or whole_number(line[1][0]) is None))
     rows = []
-    for place, number, cells in numbered_rows.by_frame(path, body, lambda cells: _phase(cells[-1]) in PHASES):
+    for place, number, cells in numbered_rows.by_frame(path, body, is_data):
         with located(path, place):
-            if len(names := set(map(_phase, cells))) > 1:
+            if len(names := set(map(name_of, cells))) > 1:
                 raise ValueError(f"its columns give different phases: {', '.join(cells)[:80]}. Keep one column")
-            if (name := names.pop()) is None:
-                raise ValueError(f"'{cells[0][:60]}' is not a phase. Use 0 to 6, or {', '.join(PHASES)}")
-        rows.append(_Row(place, number, name))
-    return rows, [_cell(cells, frame) for cells in titles[-2:]]
+        rows.append(_Row(place, number, names.pop()))
+    return rows, [cell(cells, frame) for cells in titles[-2:]]
 
 
-def _is_row(cells: list[str]) -> bool:
-    return any(_phase(cell) in PHASES for cell in cells) and any(whole_number(cell) is not None for cell in cells)
+def _phase(procedure: Procedure, text: str) -> str:
+    number = whole_number(text)
+    return phase_name(procedure, text if number is None else str(number), in_data_set=True)
 
 
-def _columns(path: Path, titles: list[list[str]], lines: list[Line]) -> tuple[int, list[int]]:
+def _first_row(lines: list[Line], is_known: Callable[[str], bool]) -> int:
+    """Below any header, the first line with a number, and a known phase or its numbers where the others have them."""
+
+    def numbers(cells: list[str]) -> list[int]:
+        return [i for i, text in enumerate(cells) if whole_number(text) is not None]
+
+    def is_header(cells: list[str]) -> bool:
+        names = list(map(snake_case, cells))
+        return (
+            not numbers(cells)
+            and any(map(FRAME_HEADING.fullmatch, names))
+            and any(map(_PHASE_HEADING.fullmatch, names))
+        )
+
+    usual = numbers(lines[len(lines) // 2][1]) if lines else []
+    below = next((i + 1 for i, (_, cells) in enumerate(lines[:50]) if is_header(cells)), 0)
+    for i, (_, cells) in enumerate(lines[below:], below):
+        is_unit = any(re.match(r"(fps|frames?)\b", text, re.IGNORECASE) for text in cells)
+        if (own := numbers(cells)) and not is_unit and (below or own == usual or any(map(is_known, cells))):
+            return i
+    return 0
+
+
+def _columns(
+    path: Path, titles: list[list[str]], lines: list[Line], is_known: Callable[[str], bool]
+) -> tuple[int, list[int]]:
     """Where the frame numbers and the phases are: by their headings, or else by what the columns hold."""
     sample = [cells for _, cells in lines[:: 1 + len(lines) // 200]]
 
@@ -104,33 +150,28 @@ def _columns(path: Path, titles: list[list[str]], lines: list[Line]) -> tuple[in
 
     def holding(test: Callable[[str], object]) -> list[int]:
         width = max(map(len, sample), default=0)
-        return [i for i in range(width) if 2 * sum(bool(test(_cell(cells, i))) for cells in sample) > len(sample)]
+        return [i for i in range(width) if 2 * sum(bool(test(cell(cells, i))) for cells in sample) > len(sample)]
 
-    numbers, labels = holding(lambda cell: whole_number(cell) is not None), holding(_phase)
-    frames = [i for i in headed(_FRAME_HEADING) or headed(_SECONDS) if i in numbers]
+    def variety(position: int) -> int:
+        return len({cell(cells, position) for cells in sample})
+
+    numbers, labels = holding(lambda text: whole_number(text) is not None), holding(is_known)
+    frames = [i for i in headed(FRAME_HEADING) or headed(_SECONDS) if i in numbers]
     phases = [i for i in headed(_PHASE_HEADING) if i not in frames]
     frames = frames or [i for i in numbers if i not in labels + phases] or [i for i in numbers if i not in phases][:1]
     if len(frames) > 1:
         raise InputError(f"{path} has several columns of numbers. Head one of them Frame, and the phases Phase.")
     frame = frames[0] if frames else int(phases == [0])
-    phases = phases or [i for i in labels if i != frame] or [int(frame == 0)]
+    labels = [i for i in labels if i != frame]
+    words = [i for i in holding(lambda text: any(map(str.isalpha, text))) if i not in numbers]
+    if set(labels) <= set(numbers):  # words that change as the ids do are the user's own names for them
+        labels += [i for i in words if variety(i) > 1 and all(variety(i) == variety(other) for other in labels)]
+    phases = phases or labels or words or [int(frame == 0)]
     return frame, [i for i in phases if i not in numbers] or phases  # ids may count from 1, but names are certain
 
 
-def _cell(cells: list[str], position: int) -> str:
-    return cells[position] if position < len(cells) else ""
-
-
-@lru_cache(256)
-def _phase(cell: str) -> str | None:
-    if (number := whole_number(cell)) is not None:
-        return PHASES[number] if number < len(PHASES) else None
-    name = vocabulary.phase_name(cell)
-    return name if name in (*PHASES, _END) else None
-
-
 def _stated_rate(path: Path, headings: list[str]) -> float | None:
-    if any(map(_FRAME_HEADING.fullmatch, headings)):
+    if any(map(FRAME_HEADING.fullmatch, headings)):
         return None
     if any(map(_SECONDS.fullmatch, headings)):
         return 1.0
@@ -148,21 +189,21 @@ def _rate(request: Request, path: Path, stored: Video | None, last_frame: int) -
             raise InputError(
                 f"{path} counts its video's frames, at an unknown rate. Add the video first, or give --fps."
             )
-        return _RATE
+        return RATE
     own, length = round(1 / media.stretches[0].step, 6), stored.media_duration
-    if abs(own - _RATE) < 0.01 or re.fullmatch(r"video\d+-phase", path.stem):
-        return _RATE
+    if abs(own - RATE) < 0.01 or re.fullmatch(r"video\d+-phase", path.stem):
+        return RATE
     slack = max(1.0, 0.02 * length)
-    fitting = [rate for rate in (own, _RATE) if last_frame / rate <= length + slack]
+    fitting = [rate for rate in (own, RATE) if last_frame / rate <= length + slack]
     if is_heichole and own in fitting:
         return own
     ending_with_it = [rate for rate in fitting if last_frame / rate >= length - slack]
     if ending_with_it or len(fitting) == 1:
         return (ending_with_it or fitting)[0]
     with located(path):
-        checked_time(last_frame / max(own, _RATE))
+        checked_time(last_frame / max(own, RATE))
     raise InputError(
-        f"{path} ends at {format_time(last_frame / _RATE)} at 25 frames/s, and at {format_time(last_frame / own)} at "
+        f"{path} ends at {format_time(last_frame / RATE)} at 25 frames/s, and at {format_time(last_frame / own)} at "
         f"its video's {own:g}, but {stored.id} ends at {format_time(length)}. Say which is meant with --fps."
     )
 

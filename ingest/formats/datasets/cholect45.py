@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from graphkb import cholec, vocabulary
+from graphkb import cholec
 from graphkb.cholec import Triplet
 from graphkb.ingest.formats.datasets import numbered_rows
+from graphkb.ingest.formats.naming import check_default_procedure
 from graphkb.ingest.formats.reading import Request, checked_time, located
 from graphkb.ingest.formats.replacing import replace_run
+from graphkb.procedures import default_procedure
 from graphkb.records import Run
 from graphkb.scene import SceneGraph, SceneObject
 
@@ -19,6 +21,7 @@ COVERS = ["instruments", "actions"]
 def import_triplets(request: Request) -> None:
     files, rate = request.files([".txt", ".csv", ".tsv"], "triplet", _is_triplet_file), request.fps or 1.0
     for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
+        check_default_procedure(request, video, "CholecT45")
         scenes = (_scene(index, triplets, rate) for index, triplets in read_triplets(path, rate))
         replace_run(request, Run(video, SOURCE, COVERS, cholec.INSTRUMENTS), scenes)
 
@@ -49,5 +52,5 @@ def _scene(index: int, triplets: list[Triplet], rate: float) -> SceneGraph:
     scene = SceneGraph(round(index / rate, 6), 1 / rate, objects)
     for position, (_, verb, target) in enumerate(triplets):
         if verb and target:
-            scene.add_action(position, verb, target, vocabulary.kind_of(target))
+            scene.add_action(position, verb, target, default_procedure().kind_of(target))
     return scene

@@ -5,19 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphkb import vocabulary
 from graphkb.cholec import Triplet
 from graphkb.ingest.formats.datasets.cholec80 import merge_phases
 from graphkb.ingest.formats.media import attach
+from graphkb.ingest.formats.naming import check_default_procedure
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_json, unit_box
 from graphkb.ingest.formats.replacing import replace_phases, replace_run
 from graphkb.ingest.media import images
 from graphkb.ingest.tracking import with_tracks
+from graphkb.procedures import default_procedure
 from graphkb.records import Run
 from graphkb.scene import Box, SceneGraph, SceneObject
 
 SOURCE = "cholect50"
 _ROW_LENGTH = 15
+_meaning = default_procedure().meaning
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Labels:
 def import_labels(request: Request) -> None:
     files = request.files([".json"], "labels")
     for path, video in zip(files, request.ids(path.stem for path in files), strict=True):
+        check_default_procedure(request, video, "CholecT50")
         labels = read_labels(path, request.fps)
         rate = labels.rate
         covers = ["instruments", "actions"]
@@ -60,7 +63,7 @@ def read_labels(path: Path, fps: float | None = None) -> Labels:
     with located(path):
         categories, annotations = document["categories"], document["annotations"].items()
         rate = fps or number(document.get("fps", 1), "fps", 0.001, 1000)
-        instruments = [vocabulary.object_name(name) for name in categories["instrument"].values()]
+        instruments = [_meaning("objects", name) for name in categories["instrument"].values()]
     frames: dict[int, LabelledFrame] = {}
     for key, rows in annotations:
         with located(path, f"frame {key}"):
@@ -85,17 +88,15 @@ def _add_row(frame: LabelledFrame, row: list[Any], categories: dict[str, dict[st
     if len(row) != _ROW_LENGTH:
         raise ValueError(f"a row has {_ROW_LENGTH} numbers, not {len(row)}")
     if phase := name("phase", 14):
-        frame.phase = vocabulary.phase_name(phase)
+        frame.phase = _meaning("phases", phase)
     parts, triplet = [name("instrument", 1), name("verb", 7), name("target", 8)], name("triplet", 0)
     instrument, verb, target = triplet.split(",") if triplet else parts
     if instrument:
         x, y, width, height = (number(value, "a box's edge", -1, 2) for value in row[3:7])
         box = None if -1 in (x, y, width, height) else unit_box((x, y, x + width, y + height))
-        idle = Triplet(vocabulary.object_name(instrument))
+        idle = Triplet(_meaning("objects", instrument))
         if verb and target and not verb.startswith("null") and not target.startswith("null"):
-            frame.rows.append(
-                (Triplet(idle.instrument, vocabulary.verb_name(verb), vocabulary.object_name(target)), box)
-            )
+            frame.rows.append((Triplet(idle.instrument, _meaning("verbs", verb), _meaning("objects", target)), box))
         else:
             frame.rows.append((idle, box))
 
@@ -111,5 +112,5 @@ def _scene(frame: LabelledFrame, rate: float) -> SceneGraph:
     scene.add_spatial_relations()
     for position, ((_, verb, target), _) in zip(positions, frame.rows, strict=True):
         if verb and target:
-            scene.add_action(position, verb, target, vocabulary.kind_of(target))
+            scene.add_action(position, verb, target, default_procedure().kind_of(target))
     return scene

@@ -37,17 +37,21 @@ def split_lines(path: Path) -> list[Line]:
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}.") from error
 
-    rows = ((number, [cell.strip().strip("\"'") for cell in split(number, line)]) for number, line in lines)
+    rows = ((number, [text.strip().strip("\"'") for text in split(number, line)]) for number, line in lines)
     return [row for row in rows if any(row[1])]
 
 
-def whole_number(cell: str) -> int | None:
+def cell(cells: list[str], position: int) -> str:
+    return cells[position] if position < len(cells) else ""
+
+
+def whole_number(text: str) -> int | None:
     """Also as a spreadsheet or numpy writes it: 1250.0, 1,250 or 1.25E+03."""
-    if _GROUPED.fullmatch(cell):
-        return int(re.sub(r"\D", "", cell))
-    if not _NUMBER.fullmatch(cell):
+    if _GROUPED.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    if not _NUMBER.fullmatch(text):
         return None
-    value = float(cell.replace(",", "."))
+    value = float(text.replace(",", "."))
     return int(value) if value.is_integer() else None
 
 

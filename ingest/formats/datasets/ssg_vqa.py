@@ -11,12 +11,15 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, get_args
 
-from graphkb import cholec, vocabulary
+from graphkb import cholec
 from graphkb.errors import InputError
 from graphkb.files import file_name
 from graphkb.ingest.formats.coverage import Coverage
+from graphkb.ingest.formats.naming import check_default_procedure, checked_name, kind_meant
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, pick, read_json, unit_box
 from graphkb.ingest.tracking import with_tracks
+from graphkb.names import snake_case
+from graphkb.procedures import Kind, default_procedure
 from graphkb.qa.generation import ssg_questions
 from graphkb.records import ALL_FACTS, Need, Run
 from graphkb.scene import LOCATIONS, Hidden, Relation, SceneGraph, SceneObject, centre
@@ -24,8 +27,9 @@ from graphkb.times import TICK
 
 SOURCE = ssg_questions.SOURCE
 WIDTH, HEIGHT = 430, 240
-NAMES = [*vocabulary.INSTRUMENTS, "cystic_plate", "gallbladder", "abdominal_wall_cavity"]
-NAMES += ["omentum", "liver", "cystic_duct", "gut"]
+_DATA = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+NAMES: list[str] = _DATA["classes"]
+_SPELLINGS: dict[str, str] = _DATA["spellings"]  # theirs, where it is not ours
 _OWN_LOCATION = "graphkb_location"  # where it is not their cell, so that generated questions still hold after an import
 _OWN_INFO = "graphkb"  # what their format cannot say: the coverage, objects with no box, and why a frame is empty
 # Their name: our predicate, and whether our edge runs from i to the listed object.
@@ -47,6 +51,7 @@ def import_graphs(request: Request) -> None:
             raise InputError(f"{path} should be named VIDEO_SECOND.json, such as VID01_262.json.")
         videos.setdefault(match[1], {})[int(match[2])] = path
     for files, video in zip(videos.values(), request.ids(videos), strict=True):
+        check_default_procedure(request, video, "SSG-VQA")
         read = [_read_scene(path, second) for second, path in files.items()]
         scenes = {scene.time: scene for scene, _ in read}
         coverages = [coverage for _, coverage in read if coverage]
@@ -70,25 +75,37 @@ def coverage_shown(scenes: list[SceneGraph]) -> Coverage:
     return Coverage(list(ALL_FACTS), NAMES)
 
 
+def in_our_spelling(text: str) -> str:
+    for ours, theirs in _SPELLINGS.items():
+        text = text.replace(theirs, ours)
+    return text
+
+
 def _read_scene(path: Path, second: int) -> tuple[SceneGraph, Coverage | None]:
     document, scene = read_json(path), SceneGraph(float(second))
     with located(path):
         (theirs,) = document["scenes"]
         objects = limited(theirs["objects"])
+        own = document.get("info", {}).get(_OWN_INFO)
+    procedure = default_procedure()
+    name_of = procedure.label if own else procedure.meaning  # our exports hold users' own names
     for position, item in enumerate(objects):
         with located(path, f"object {position}"):
-            name, location = vocabulary.object_name(item["component"]), item.get(_OWN_LOCATION, item.get("location"))
+            name, location = (
+                checked_name(name_of("objects", item["component"])),
+                item.get(_OWN_LOCATION, item.get("location")),
+            )
             if location not in (None, *LOCATIONS):
                 raise ValueError(f"'{location}' is not a location")
-            kind = vocabulary.kind_of(name)
+            kind = procedure.kind_of(name)
             if kind == "thing":
                 kind = "instrument" if item["type"] == "instrument" else "anatomy"
             scene.objects.append(SceneObject(name, kind, unit_box(item["bbox"], WIDTH, HEIGHT), location=location))
     with located(path, "relationships"):
         relations = set()
         for name, lists in theirs.get("relationships", {}).items():
-            predicate, forward = _LISTS.get(name, (vocabulary.verb_name(name), True))
-            if name not in _LISTS and predicate not in vocabulary.VERBS and predicate != "null_verb":
+            predicate, forward = _LISTS.get(name, (name_of("verbs", name), True))
+            if name not in _LISTS and not own and predicate not in (*procedure.verbs, "null_verb"):
                 raise ValueError(f"'{name}' is not a spatial relation or a verb")
             for i, listed in enumerate(lists if predicate != "null_verb" else []):
                 for j in listed:
@@ -96,7 +113,6 @@ def _read_scene(path: Path, second: int) -> tuple[SceneGraph, Coverage | None]:
                     relations.add(Relation(ends[0], predicate, ends[1]))
         scene.relations = sorted(relations)
     with located(path):
-        own = document.get("info", {}).get(_OWN_INFO)
         coverage = _read_own_info(scene, own) if own else None
         if not (coverage and coverage.stills):
             checked_time(second)
@@ -108,18 +124,18 @@ def _read_scene(path: Path, second: int) -> tuple[SceneGraph, Coverage | None]:
                 instrument, verb, target = triplet.split(",")
                 _add_triplet(
                     scene,
-                    vocabulary.object_name(instrument),
-                    vocabulary.verb_name(verb),
-                    vocabulary.object_name(target),
+                    name_of("objects", instrument),
+                    name_of("verbs", verb),
+                    name_of("objects", target),
                 )
     return scene, coverage
 
 
 def _read_own_info(scene: SceneGraph, own: dict[str, Any]) -> Coverage:
     for name, kind in limited(own["unboxed"]):
-        if kind not in get_args(vocabulary.Kind):
+        if kind not in get_args(Kind):
             raise ValueError(f"'{kind}' is not a kind of object")
-        scene.objects.append(SceneObject(vocabulary.snake_case(name), kind))
+        scene.objects.append(SceneObject(snake_case(name), kind))
     if own["hidden"] not in (None, *get_args(Hidden)):
         raise ValueError("hidden is black or out_of_body")
     scene.hidden = own["hidden"]
@@ -148,7 +164,7 @@ def _add_triplet(scene: SceneGraph, instrument: str, verb: str, target: str) -> 
         names.append(instrument)
     busy = {action.subject for action in scene.actions}
     position = min((i for i, name in enumerate(names) if name == instrument), key=lambda i: i in busy)
-    scene.add_action(position, verb, target, vocabulary.kind_of(target))
+    scene.add_action(position, verb, target, kind_meant(default_procedure(), target))
 
 
 def _document(name: str, run: Run, scene: SceneGraph) -> dict[str, Any]:
@@ -161,7 +177,7 @@ def _document(name: str, run: Run, scene: SceneGraph) -> dict[str, Any]:
             x, y = centre((box[0], box[1], box[2], box[3]))
             # Their grid has two rows.
             cell = f"{'top' if y < HEIGHT / 2 else 'bottom'}-{('left', 'mid', 'right')[min(2, int(3 * x / WIDTH))]}"
-            component = item.name.replace("specimen_bag", "specimenbag")
+            component = _SPELLINGS.get(item.name, item.name)
             objects.append({"bbox": box, "component": component, "type": item.kind, "center": [x, y], "location": cell})
             if item.location != cell:
                 objects[-1][_OWN_LOCATION] = item.location

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.datasets.ssg_vqa import SOURCE
+from graphkb.ingest.formats.datasets.ssg_vqa import SOURCE, in_our_spelling
 from graphkb.ingest.formats.reading import located, read_lines
 from graphkb.qa.ask import ask
 from graphkb.qa.generation import ssg_questions
@@ -24,7 +24,7 @@ def replay(snapshot: Snapshot, path: Path) -> list[dict]:
                 line, second = ssg_questions.read_line(text), int(file.stem)
             answer = ask(snapshot, line.question, video, second, source=SOURCE, wording="ssg-vqa")
             ours, theirs = (
-                sorted(text.replace("specimenbag", "specimen_bag").replace(" ", "").split(","))
+                sorted(in_our_spelling(text).replace(" ", "").split(","))
                 for text in (ssg_questions.answer_text(answer.answer), line.answer)
             )
             counts[line.family or "fixed"].update(

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 from graphkb.errors import InputError
+from graphkb.ingest.formats.datasets.ssg_vqa import in_our_spelling
 from graphkb.ingest.formats.reading import located, read_lines
 from graphkb.models.evaluation.vqa.evaluate import Asked, groups_of
 from graphkb.models.training.vqa import frames
@@ -42,7 +43,7 @@ def official_questions(snapshot: Snapshot, folder: Path, split: str, most_frames
             with located(path, f"line {number}"):
                 line = ssg_questions.read_line(text)
             if graph and line.question not in ssg_questions.LIST_QUESTIONS.values():
-                truth = answer_key(line.answer.replace("specimenbag", "specimen_bag"))
+                truth = answer_key(in_our_spelling(line.answer))
                 groups = groups_of(line.family, line.asks, line.relation)
                 questions.append(Asked(Source(run, graph), ssg_questions.in_our_words(line.question), truth, groups))
     if missing:

@@ -8,9 +8,9 @@ from typing import Any
 
 from graphkb.ingest.formats.reading import Request, limited, located, number, pick, read_json, unit_box
 from graphkb.ingest.formats.replacing import replace_run
+from graphkb.names import snake_case
 from graphkb.records import Run
 from graphkb.scene import Relation, SceneGraph, SceneObject
-from graphkb.vocabulary import snake_case
 
 log = logging.getLogger(__name__)
 Named = tuple[str, Sequence[float]]  # a class and its xyxy box in pixels

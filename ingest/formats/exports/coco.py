@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from graphkb import vocabulary
 from graphkb.files import file_name
 from graphkb.ingest.media.pixels import Size
+from graphkb.procedures import Kind, Procedure
 from graphkb.records import Run
 from graphkb.scene import SceneGraph
 
@@ -16,9 +16,14 @@ def picture_name(run: Run, time: float) -> str:
     return f"{file_name(run.video)}/{time:010.3f}".removesuffix(".000") + ".jpg"
 
 
-def coco_chunks(runs: Sequence[Run], frames_of: Callable[[Run], Iterable[tuple[SceneGraph, Size]]]) -> Iterator[str]:
+def coco_chunks(
+    runs: Sequence[Run], procedures: Sequence[Procedure], frames_of: Callable[[Run], Iterable[tuple[SceneGraph, Size]]]
+) -> Iterator[str]:
     """The document in pieces: the annotations stream, and only the short image records wait in memory."""
-    categories = {name: (i, vocabulary.kind_of(name)) for i, name in enumerate(vocabulary.COLOURS, 1)}
+    categories: dict[str, tuple[int, Kind]] = {}
+    for procedure in procedures:
+        for name in procedure.boxed:
+            categories.setdefault(name, (len(categories) + 1, procedure.kind_of(name)))
     images: list[dict] = []
     count = 0
     yield OPENING + ', "licenses": [], "annotations": ['

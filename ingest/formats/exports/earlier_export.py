@@ -9,12 +9,12 @@ import numpy as np
 
 from graphkb.errors import InputError
 from graphkb.files import is_stream
-from graphkb.ingest.formats.exports import coco
+from graphkb.ingest.formats.exports import coco, timelines
 from graphkb.ingest.media.overlay import encode
 
 _OPENINGS = {
     "scenes": rb'\{"video": "[^\n]*"source": [^\n]*"objects": ',
-    "events": rb"video,source,subject,verb,target,",
+    **{name: ",".join(columns).encode() + rb"(,kind)?\r?\n" for name, columns in timelines.COLUMNS.items()},
     "coco": re.escape(coco.OPENING.encode()),
     "ssg-vqa": rb'\{"scenes": \[',
     "store": rb'\{"graphkb_backup":',

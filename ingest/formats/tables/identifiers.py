@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from graphkb.vocabulary import snake_case
+from graphkb.names import snake_case
 
 
 def _any(words: str) -> str:

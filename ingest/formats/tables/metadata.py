@@ -11,8 +11,8 @@ from graphkb.ingest.formats.tables import spreadsheets
 from graphkb.ingest.formats.tables.columns import typed_column
 from graphkb.ingest.formats.tables.identifiers import is_identifying
 from graphkb.ingest.formats.tables.spreadsheets import Row, Table, cell_text
+from graphkb.names import snake_case
 from graphkb.records import MetadataValue, video_key
-from graphkb.vocabulary import snake_case
 
 log = logging.getLogger(__name__)
 _REDCAP_REPEAT = re.compile(r"(redcap_)?repeat_instance")

@@ -17,9 +17,9 @@ from graphkb.ingest.formats.reading import LARGEST_FILE, read_text
 from graphkb.ingest.formats.tables.columns import MISSING
 from graphkb.ingest.formats.tables.identifiers import is_identifying
 from graphkb.ingest.media import video
+from graphkb.names import snake_case
 from graphkb.records import MetadataValue
 from graphkb.times import format_time
-from graphkb.vocabulary import snake_case
 
 log = logging.getLogger(__name__)
 SUFFIXES = (".csv", ".tsv", ".xlsx")

@@ -107,7 +107,7 @@ def test_both_forms_of_phase_file_agree(kb, tmp_path):
     kb.import_files("cholec80-phases", tmp_path)
     expected = [Phase("preparation", 0, 2), Phase("calot_triangle_dissection", 2, 3)]
     assert [(video.id, video.phases) for video in kb.videos()] == [("VID01", expected), ("VID02", expected)]
-    for first_row in ("0\tLunch", "\tPreparation", "#REF!\t0"):
+    for first_row in ("0\t9", "\tPreparation", "#REF!\t0"):
         with pytest.raises(InputError, match=r"line 2: '.*' is not a"):
             kb.import_files("cholec80-phases", write(tmp_path / "x.txt", f"Frame\tPhase\n{first_row}\n25\t0"))
 
@@ -222,7 +222,7 @@ def test_scenes_go_out_and_in(kb, tmp_path):
 def test_scenes_with_a_vocabulary_of_their_own(kb, tmp_path):
     objects = [
         {"id": "a", "name": "Needle Driver", "kind": "instrument", "box": [0, 0, 0.2, 0.2]},
-        {"id": "b", "name": "GB", "box": [0.5, 0, 1, 0.2]},
+        {"id": "b", "name": "Gall bladder", "box": [0.5, 0, 1, 0.2]},
     ]
     line = {"time": 4, "objects": objects, "relations": [{"subject": "a", "predicate": "suture", "object": "b"}]}
     kb.import_files("scenes", write(tmp_path / "own.jsonl", line))

@@ -22,7 +22,7 @@ def account(kb):
     snapshot = kb.store.snapshot()
     (run,) = snapshot.catalogue.runs
     described = (run.covers, run.names, run.stills, run.spans)
-    return described, list(snapshot.scenes(run)), snapshot.tracks([run]), snapshot.events([run])
+    return described, list(snapshot.scenes(run)), snapshot.tracks([run]), kb.events(run.video)
 
 
 def import_lines(kb, path, lines):

@@ -32,7 +32,8 @@ def load(kb, tmp_path):
         "0 1250\n0 1275\n1 1300",
         "1.25E+03 Preparation\n1275.0 Preparation\n1300 Calot Triangle Dissection",
         ',Video,Frame,Time,Phase,Note\n0,v,1250,50,0,\n1,v,1275,51,0,"smoke, 1"\n2,v,1300,52,1,',
-        "Frame\tPhase id\tPhase name\n25 fps\t1-7\t-\n1250\t1\tPreparation\n1275\t1\tPreparation\n1300\t2\tCalot",
+        "Frame\tPhase id\tPhase name\n25 fps\t1-7\t-\n1250\t1\tPreparation\n1275\t1\tPreparation\n1300"
+        "\t2\tCalotTriangleDissection",
         "Time (s),Phase\n50,0\n51,0\n52,1",
         "Time,Phase\ns,id\n50,0\n51,0\n52,1",
     ],
