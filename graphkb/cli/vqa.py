@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import graphkb
-from graphkb import vocabulary
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
+from graphkb.names import check_known
 
 if TYPE_CHECKING:
     from graphkb.store.snapshot import Snapshot
@@ -39,8 +39,8 @@ def train_vqa(
     from graphkb.ingest.formats.datasets.ssg_vqa_split import SPLITS, official_sources
     from graphkb.models.evaluation.vqa.calibration import calibrate
     from graphkb.models.training.vqa import frames, train
-    from graphkb.qa.ask import lexicon_of
     from graphkb.qa.generation.dataset import split_operations
+    from graphkb.qa.setting import lexicon_of
 
     names = train.NETWORKS if "all" in (networks or []) else networks or ["gnn"]
 
@@ -81,10 +81,10 @@ def evaluate_vqa(
     from graphkb.models.training.vqa.train import NETWORKS
     from graphkb.models.vqa.engine import GnnEngine
     from graphkb.models.vqa.network import VqaCard
-    from graphkb.qa.ask import lexicon_of
+    from graphkb.qa.setting import lexicon_of
     from graphkb.records import video_key
 
-    vocabulary.check_known(split, ("test", "validation"), "split")
+    check_known(split, ("test", "validation"), "split")
     folder = model or checkpoint.vqa_folder()
     paths = [path for name in NETWORKS if (path := folder / f"{name}.safetensors").exists()]
     if not paths:

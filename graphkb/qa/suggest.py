@@ -2,6 +2,7 @@
 
 from graphkb.errors import InputError
 from graphkb.qa.generation.generator import Generator
+from graphkb.qa.language.lexicon import lexicon_with
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 
@@ -13,4 +14,5 @@ def suggest(snapshot: Snapshot, video: str, time: float | str, count: int = 8, s
     if not 1 <= count <= _MOST:
         raise InputError(f"Ask for 1 to {_MOST} suggestions.")
     run, scene = snapshot.frame(video, parse_time(time), source)
-    return [question.text for question in Generator().questions(run, scene, count)]
+    vocabulary = lexicon_with(snapshot.catalogue.vocabulary_of([snapshot.video(video)])).vocabulary
+    return [question.text for question in Generator().questions(run, scene, count, vocabulary)]

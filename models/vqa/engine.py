@@ -32,7 +32,7 @@ class GnnEngine:
         self.network, self.card, self.encoder = network.eval(), network.card, encoder
         self.with_edges = True  # an ablation turns this off
         self._known, self._foreign = set(self.card.words), grammar().foreign_words()
-        self.units_for = lru_cache(4)(lambda lexicon: UnitReader(lexicon, self.card.words, encoder.english))
+        self.units_for = lru_cache(32)(lambda lexicon: UnitReader(lexicon, self.card.words, encoder.english))
 
     @classmethod
     def load(cls, path: Path) -> "GnnEngine":
@@ -53,7 +53,7 @@ class GnnEngine:
             for units, rows in zip(heard, features, strict=True)
         ]
         words = self.network.reader(Question.batch(batch))
-        readings = [self._reading(units, words.take(slice(i, i + 1))) for i, units in enumerate(heard)]
+        readings = [self._reading(units, words.take(slice(i, i + 1)), lexicon) for i, units in enumerate(heard)]
         for reading, units in zip(readings, sentences, strict=True):
             if not 0 < len(units) <= MOST_UNITS:
                 reading.confidence = 0.0
@@ -63,7 +63,9 @@ class GnnEngine:
     def point(self, readings: Sequence[Reading], graphs: Sequence[SceneGraph]) -> list[Pointing]:
         parts = zip(*(reading.state for reading in readings), strict=True)
         words = Words(*(pad_sequence([row[0] for row in part], batch_first=True) for part in parts))
-        pointers = self.network(words, Subgraphs.of([Subgraph.of(graph, self.with_edges) for graph in graphs]))
+        pairs = zip(readings, graphs, strict=True)
+        subgraphs = [Subgraph.of(graph, self.with_edges, reading.lexicon.vocabulary) for reading, graph in pairs]
+        pointers = self.network(words, Subgraphs.of(subgraphs))
         listed = [graph.actions * self.with_edges for graph in graphs]
         nodes = pointers.nodes.split([len(graph.objects) for graph in graphs])
         results = []
@@ -81,7 +83,7 @@ class GnnEngine:
             results.append(Pointing(objects, (anchors[0], anchors[1]), chosen, self._calibrated(FRAME, sure)))
         return results
 
-    def _reading(self, units: list[Unit], words: Words) -> Reading:
+    def _reading(self, units: list[Unit], words: Words, lexicon: Lexicon) -> Reading:
         def best(logits: Tensor, names: Sequence[str]) -> tuple[str, float]:
             chance, index = logits[0].softmax(-1).max(-1)
             return names[int(index)], float(chance)
@@ -111,7 +113,7 @@ class GnnEngine:
             FOREIGN if unit.text in self._foreign and not unit.kind and ROLES[i] not in ("group", "field") else ROLES[i]
             for unit, i in zip(units, numbers, strict=True)
         ]
-        return Reading(units, roles, route, readout, is_list, measure, need, sure, words)
+        return Reading(units, roles, route, readout, is_list, measure, need, sure, words, lexicon)
 
     def _calibrated(self, kind: str, chance: float) -> float:
         if kind not in self.card.calibration or not chance:

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from graphkb import vocabulary
 from graphkb.models.geometric import Batch, Data
+from graphkb.procedures import Procedure
 from graphkb.qa.answering.executor import ALL_PLACINGS
-from graphkb.qa.language.slots import verbs_of
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.qa.learned.units import Unit
 from graphkb.scene import SPATIAL, SceneGraph, place
 
@@ -53,7 +53,7 @@ class Question(NamedTuple):
         kinds, concepts = [1], [[0, 0, 0]]
         for unit in units:
             kinds.append(1 + UNIT_KINDS.index(unit.kind or ("" if unit.text in known else "unseen")))
-            verbs = verbs_of(unit.value) if unit.kind == "V" else ("",)
+            verbs = unit.verbs or ("",)
             describes = unit.kind in tuple("IACLK") and unit.value != "thing"
             concepts.append([concept(unit.value) * describes, concept(verbs[0]), concept(verbs[-1])])
         return cls(features, torch.tensor(kinds), torch.tensor(concepts), torch.tensor(float(at_a_frame)))
@@ -75,13 +75,14 @@ class Subgraph(NamedTuple):
     verbs: np.ndarray  # (edges,): concepts
 
     @classmethod
-    def of(cls, graph: SceneGraph, with_edges: bool = True) -> "Subgraph":
+    def of(cls, graph: SceneGraph, with_edges: bool = True, vocabulary: Procedure = DEFAULT) -> "Subgraph":
         objects, implied, count = graph.objects, graph.implied(), len(graph.objects)
+        containers = vocabulary.containers
         nodes = [
-            (o.kind == "instrument", o.kind == "anatomy", o.name == "specimen_bag", bool(o.box), i in implied, 1)
+            (o.kind == "instrument", o.kind == "anatomy", o.name in containers, bool(o.box), i in implied, 1)
             for i, o in enumerate(objects)
         ]
-        attributes = [[*map(concept, (o.name, vocabulary.COLOURS.get(o.name), o.location, o.kind))] for o in objects]
+        attributes = [[*map(concept, (o.name, vocabulary.colours.get(o.name), o.location, o.kind))] for o in objects]
         pairs, actions = np.zeros((count, count, EDGE_FEATURES), np.uint8), []
         if with_edges:
             _rank_by_distance(graph, pairs)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from graphkb.analysis.activity import Activity
-from graphkb.analysis.cohort import Exclusion, Moment, choose_runs, find_cases, folded
+from graphkb.analysis.cohort import ALL_PROCEDURES, Exclusion, Moment, choose_runs, find_cases, folded, with_phases_for
 from graphkb.analysis.conditions import Condition
 from graphkb.analysis.counting import count_cases
 from graphkb.analysis.disagreement import comparable, disagreements
@@ -14,8 +14,8 @@ from graphkb.analysis.statistics import CaseValue, Group, Measure, Statistics, c
 from graphkb.analysis.unfinished import unfinished_videos
 from graphkb.qa.answer import NoAnswer, in_words
 from graphkb.qa.answering.context import Context, as_duration, as_span
-from graphkb.qa.language.lexicon import lexicon_with
 from graphkb.qa.language.slots import Quantity, Words
+from graphkb.qa.language.terms import phases_of
 from graphkb.records import MODEL, MetadataValue, Need
 from graphkb.store import episodes
 
@@ -78,7 +78,7 @@ def top_cases(context: Context, count: int, quantity: Quantity) -> None:
 
 
 def by_field(context: Context, quantity: Quantity, field: Words) -> None:
-    fields = [name for name in context.snapshot.catalogue.metadata_fields if _same_words(name, field)]
+    fields = [name for name in context.snapshot.catalogue.metadata_fields if _same_words(context, name, field)]
     if not fields and field != ("phase",):
         raise _no_metadata(context, f"No metadata field is called '{field}'")
     groups = _measure(context, quantity, min(fields, default=None), by_phase=not fields).groups
@@ -90,7 +90,7 @@ def compare_groups(context: Context, group: Words, other_group: Words, quantity:
 
 
 def takes_longer(context: Context, group: Words, other_group: Words, phase: str) -> None:
-    quantity = Quantity(Measure.DURATION, None, (phase,))
+    quantity = Quantity(Measure.DURATION, None, phases_of(context.vocabulary, phase))
     first, second = groups = _two_groups(context, group, other_group, quantity)
     _reply_groups(context, groups, quantity)
     longer = (first.median or 0) > (second.median or 0)
@@ -101,7 +101,8 @@ def sample_clips(context: Context, one_each: bool, count: int, activity: Activit
     """The longest episodes. This counts nothing, so they may come from any video, as in a search."""
     cases, excluded = find_cases(context.snapshot, context.cohort, [activity])
     context.count(cases, [case.run.source for case in cases], excluded)
-    context.mark_partial(count_cases(context.snapshot, context.cohort, cases, include_partial=True).partial.items())
+    pooled = replace(context.cohort, procedure=ALL_PROCEDURES)
+    context.mark_partial(count_cases(context.snapshot, pooled, cases, include_partial=True).partial.items())
     found = [(moment, case.video) for case in cases for moment in case.moments(case.times[0])]
     chosen: dict[object, Moment] = {}
     for moment, video in sorted(found, key=lambda pair: pair[0].start - pair[0].end):
@@ -150,6 +151,9 @@ def unfinished(context: Context, *statuses: str) -> None:
     found = [item for item in unfinished_videos(context.snapshot) if item.status in statuses]
     if context.video:
         found = [item for item in found if item.video == context.video.id]
+    elif context.procedure:  # a video that failed has none, so it may be any procedure's
+        own = {video.id for video in context.cohort.videos(context.snapshot)}
+        found = [item for item in found if item.video in own or not context.snapshot.find_video(item.video)]
     answer = context.answer
     answer.source, answer.confidence, answer.rows = "jobs", 1.0, [item._asdict() for item in found]
     answer.evidence.cite(episodes.of_jobs(statuses))
@@ -171,8 +175,12 @@ def _measure(
     counted = {case.video: case.source for group in result.groups for case in group.cases}
     cases = [case for case in result.cases if case.video.id in counted]
     context.count(cases, list(counted.values()), result.excluded)
+    context.note_pooling(map(context.snapshot.video, counted))
     if quantity.phases:
-        context.caveat(f"Measured as the {quantity}, from imported phases.")
+        context.caveat(f"Measured as the {quantity}, from the stored phases.")
+    if quantity.phases or by_phase:
+        videos = (with_phases_for(context.snapshot.video(name), context.source) for name in counted)
+        context.rest_on_phases(videos, quantity.phases)
     measured = [case for group in result.groups for case in group.cases]
     context.mark_partial({case.video: case.partial for case in measured}.items())
     _show(context, measured)
@@ -192,7 +200,7 @@ def _two_groups(context: Context, first: Words, second: Words, quantity: Quantit
     for video in context.snapshot.videos:
         for name, value in video.metadata.items():
             values.setdefault(name, set()).add(value)
-    pairs = {name: [_matching(known, wanted) for wanted in (first, second)] for name, known in values.items()}
+    pairs = {name: [_matching(context, known, wanted) for wanted in (first, second)] for name, known in values.items()}
     fields = sorted(name for name, pair in pairs.items() if None not in pair)
     if not fields:
         raise _no_metadata(context, f"No metadata field has both '{first}' and '{second}' among its values")
@@ -206,17 +214,14 @@ def _two_groups(context: Context, first: Words, second: Words, quantity: Quantit
     return [groups[folded(value)] for value in wanted]
 
 
-def _matching(values: Iterable[MetadataValue], wanted: Words) -> MetadataValue | None:
-    return min(
-        (value for value in values if _same_words(in_words(value), wanted) or _same_words(str(value), wanted)),
-        key=str,
-        default=None,
-    )
+def _matching(context: Context, values: Iterable[MetadataValue], wanted: Words) -> MetadataValue | None:
+    texts = ((value, text) for value in values for text in (in_words(value), str(value)))
+    return min((value for value, text in texts if _same_words(context, text, wanted)), key=str, default=None)
 
 
-def _same_words(text: str, wanted: Words) -> bool:
+def _same_words(context: Context, text: str, wanted: Words) -> bool:
     """Plurals aside."""
-    ours = lexicon_with().tokens(text.replace(":", " ")[:100])
+    ours = context.lexicon.tokens(text.replace(":", " ")[:100])
     return [token.removesuffix("s") for token in ours] == [token.removesuffix("s") for token in wanted]
 
 

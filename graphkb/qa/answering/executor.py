@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from graphkb import vocabulary
+from graphkb.procedures import Procedure
 from graphkb.qa.answer import NoAnswer
-from graphkb.qa.language.slots import ANYTHING, Description, Link, verbs_of
+from graphkb.qa.language.slots import ANYTHING, Description, Link
+from graphkb.qa.language.terms import DEFAULT, verbs_of
 from graphkb.scene import LOCATIONS, PLACINGS, Relation, SceneGraph, place
 
 Slots = dict[str, Any]
@@ -31,12 +32,12 @@ def members(objects: int) -> tuple[int, ...]:
 class Frame:
     """A scene graph, indexed. Its public methods are the operations that a program may use."""
 
-    def __init__(self, graph: SceneGraph) -> None:
-        self.graph, self.edges = graph, graph.actions
+    def __init__(self, graph: SceneGraph, vocabulary: Procedure = DEFAULT) -> None:
+        self.graph, self.edges, self.vocabulary = graph, graph.actions, vocabulary
         self.everything = (1 << len(graph.objects)) - 1
         self.seen = self.everything - sum(1 << i for i in graph.implied())
         self.attributes = [
-            Description(vocabulary.COLOURS.get(o.name), o.location, o.name, o.kind) for o in graph.objects
+            Description(vocabulary.colours.get(o.name), o.location, o.name, o.kind) for o in graph.objects
         ]
         self._having: list[dict[str | None, int]] = [defaultdict(int) for _ in Description._fields]
         for i, attributes in enumerate(self.attributes):
@@ -50,6 +51,7 @@ class Frame:
             self._incoming[predicate, other] |= 1 << subject
             self._outgoing[predicate, subject] |= 1 << other
         self.used_objects, self.used_edges = 0, list[Relation]()  # the evidence
+        self.colours_asked = 0
 
     def scene(self) -> int:
         return self.seen
@@ -77,7 +79,7 @@ class Frame:
             return self.linked(link, self.placed(anchor))
         if anchor[0] is None:
             return 0
-        verbs, end = verbs_of(link.name), 0 if link.passive else 2
+        verbs, end = verbs_of(self.vocabulary, link.name), 0 if link.passive else 2
         self.used_edges += [edge for edge in self.edges if edge.predicate in verbs and edge[end] == anchor[0]]
         return self.linked(link, anchor[0])
 
@@ -87,7 +89,7 @@ class Frame:
     def linked(self, link: Link, anchor: int) -> int:
         if link.is_action:
             table, found = self._outgoing if link.passive else self._incoming, 0
-            for verb in verbs_of(link.name):
+            for verb in verbs_of(self.vocabulary, link.name):
                 found |= table[verb, anchor]
             return found
         predicate, forward, backward = ALL_PLACINGS[link.name]
@@ -104,11 +106,13 @@ class Frame:
 
     def idle(self, instrument: Description | None) -> int:
         busy = sum({1 << edge.subject for edge in self.edges})
-        working = self._having[3]["instrument"] & ~self._having[2]["specimen_bag"]
+        passive = sum(self._having[2][name] for name, term in self.vocabulary.instruments.items() if not term.acts)
+        working = self._having[3]["instrument"] & ~passive
         return self.filter(instrument, self.seen & working & ~busy)
 
     def actions(self, subject: Description | None, verb: str | None, target: Description | None) -> list[Relation]:
-        subjects, targets, verbs = self.filter(subject, self.seen), self.filter(target, self.everything), verbs_of(verb)
+        subjects, targets = self.filter(subject, self.seen), self.filter(target, self.everything)
+        verbs = verbs_of(self.vocabulary, verb)
         if subject:
             self.used_objects |= subjects
         return [
@@ -158,6 +162,8 @@ class Frame:
     def query(self, attribute: str, objects: int) -> Any:
         """The attribute of the one object, or of all the candidates when they differ."""
         self.used_objects |= objects
+        if attribute == "colour":
+            self.colours_asked = objects
         return _one_or_all([getattr(self.attributes[i], attribute) for i in members(objects)])
 
     def names(self, objects: int) -> Any:
@@ -167,7 +173,7 @@ class Frame:
     def describe(self) -> Any:
         self.used_objects, self.used_edges = self.everything, list(self.edges)
         names = [item.name for item in self.graph.objects]
-        doing = [f"{names[a]} {Link(verb, True)} {names[b]}" for a, verb, b, _ in self.edges]
+        doing = [f"{names[a]} {self.vocabulary.verb_form(verb, 'ing')} {names[b]}" for a, verb, b, _ in self.edges]
         busy = {edge.subject for edge in self.edges}
         places = ((i, self.attributes[i].location) for i in members(self.seen) if i not in busy)
         return doing + [f"{names[i]} at {location}" if location else f"{names[i]} in view" for i, location in places]

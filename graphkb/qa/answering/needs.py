@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from graphkb import vocabulary
+from graphkb.procedures import Procedure
 from graphkb.qa.answering.executor import Slots, described
 from graphkb.qa.language.slots import ANYTHING, Description
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.records import Need
 
 _BOTH = ["instruments", "anatomy"]
 
 
-def need_of(program: list[Any], slots: Slots) -> Need:
+def need_of(program: list[Any], slots: Slots, vocabulary: Procedure = DEFAULT) -> Need:
     """What a run must cover for the program's answer, a "no" included, to be true."""
     facts: set[str] = set()
     names: set[str] = set()
@@ -52,7 +53,7 @@ def need_of(program: list[Any], slots: Slots) -> Need:
         elif name in ("count", "exist", "query", "names"):
             if not by_action:
                 sightings(wanted)
-            if name == "count" and wanted.kind != "anatomy" and wanted.name not in vocabulary.ANATOMY:
+            if name == "count" and wanted.kind != "anatomy" and wanted.name not in vocabulary.anatomy:
                 facts.add("counts")
             facts.update(["boxes"] if arguments[0] == "location" else [])
         return wanted, by_action

@@ -1,6 +1,7 @@
 """The programs of the templates about one operation. Each takes its template's slots by name."""
 
 from itertools import pairwise
+from math import inf
 
 from graphkb import intervals
 from graphkb.analysis.activity import Activity
@@ -10,19 +11,17 @@ from graphkb.analysis.statistics import PHASES_SOURCE
 from graphkb.intervals import TOUCHING, Interval
 from graphkb.qa.answer import NOT_ABSENT, NoAnswer, in_words
 from graphkb.qa.answering.context import Context, as_duration, as_span
-from graphkb.qa.language.slots import verbs_of
+from graphkb.qa.language.terms import activity_of, phases_of, verb_done_to
 from graphkb.records import Need
 from graphkb.store.episodes import of_out_of_body, of_phases
 from graphkb.times import format_time
 
-_CLIPPED_STRUCTURES = {"cystic_duct", "cystic_artery"}
-_NOT_SWAPPED = {"grasper", "specimen_bag"}
 _SIMILAR_CASES = 5
 
 
 def first(context: Context, activity: Activity) -> None:
     case, times = _occurrences(context, activity, must_occur=True)
-    context.show(case.moments(times[:1]))
+    context.show(_until_first(context, case, activity, times).moments(times[:1]))
     context.reply(times[0][0], format_time(times[0][0]))
 
 
@@ -30,7 +29,8 @@ def last(context: Context, activity: Activity) -> None:
     """The time of the last frame that shows it, so that seeking there finds it."""
     case, times = _occurrences(context, activity, must_occur=True)
     (frame,) = context.snapshot.frames_at([(case.run, times[-1][1] - TOUCHING)])
-    time = frame.time if frame else times[-1][1]
+    time = max(frame.time, times[-1][0]) if frame else times[-1][1]
+    case = context.narrow(case, activity.need, [(time, inf)])
     context.show(case.moments(times[-1:]))
     context.reply(time, format_time(time))
 
@@ -60,6 +60,8 @@ def was_used(context: Context, activity: Activity, phase: str | None = None) -> 
     case, times = _occurrences(context, activity, phase)
     if not times and not case.video.is_spanned_by(case.run.seconds):
         raise _never(case, activity)
+    if times and case.score == 1 and not phase:  # the model's silence elsewhere cannot undo a label
+        context.answer.confidence = 1.0
     context.show(case.moments(times))
     context.reply(
         bool(times), f"yes, between {as_span(times[0][0], times[-1][1]).replace('-', ' and ')}" if times else "no"
@@ -68,7 +70,7 @@ def was_used(context: Context, activity: Activity, phase: str | None = None) -> 
 
 def instruments_used(context: Context, phase: str | None = None) -> None:
     case = _each_instrument(context)
-    window = _phase_time(context, phase) if phase else case.run.spans
+    case, window = _during(context, case, Activity(), phase) if phase else (case, case.run.spans)
     used = {name: intervals.intersect(times, window) for (name,), times in zip(case.keys, case.times, strict=True)}
     names = sorted((name for name in used if used[name]), key=lambda name: used[name][0])
     context.answer.rows = [
@@ -85,6 +87,8 @@ def phase_duration(context: Context, phase: str) -> None:
 
 def phase_start(context: Context, phase: str) -> None:
     if not (times := _shown_phase(context, phase)):
+        if context.video and not context.video.is_spanned_by(intervals.total(context.video.phase_time())):
+            raise NoAnswer("not_processed", f"The labelled part of this operation has no {phase} phase.")
         raise NoAnswer("cannot_answer", f"This operation has no {phase} phase.")
     context.reply(times[0][0], format_time(times[0][0]))
 
@@ -125,7 +129,7 @@ def out_of_body(context: Context, as_total: bool = False) -> None:
 def window_before(context: Context, seconds: float, activity: Activity) -> None:
     case, times = _occurrences(context, activity, must_occur=True)
     window = (max(0.0, times[0][0] - seconds), times[0][0])
-    context.show(case.moments([window]))
+    context.show(_until_first(context, case, activity, times).moments([window]))
     context.reply(list(window), as_span(*window))
 
 
@@ -144,15 +148,17 @@ def order(context: Context, activity: Activity, other_activity: Activity) -> Non
 
 
 def verb_order(context: Context, target: str, verb: str, other_verb: str) -> None:
-    order(context, Activity(None, verbs_of(verb), target), Activity(None, verbs_of(other_verb), target))
+    order(context, *(activity_of(context.vocabulary, None, each, target) for each in (verb, other_verb)))
 
 
 def which_first(context: Context, appears: bool = False, *, object: str, other_object: str, verb: str = "") -> None:
-    names = (object, other_object)
-    if not verb and not appears and set(names) == _CLIPPED_STRUCTURES:
-        verb = "clip"
-        context.caveat("Taken to mean: which was clipped first?")
-    activities = [Activity(None, verbs_of(verb), name) if verb else Activity(name) for name in names]
+    names, vocabulary = (object, other_object), context.vocabulary
+    if not verb and not appears and (verb := verb_done_to(vocabulary, names) or ""):
+        context.caveat(f"Taken to mean: which was {vocabulary.verb_form(verb, 'ed')} first?")
+    activities = [
+        activity_of(vocabulary, None, verb, name) if verb else activity_of(vocabulary, name, None, None)
+        for name in names
+    ]
     case = context.case(*activities)
     starts = {name: times[0] for name, times in zip(names, case.times, strict=True) if times}
     if not starts:
@@ -167,10 +173,13 @@ def which_first(context: Context, appears: bool = False, *, object: str, other_o
 
 def instrument_changes(context: Context) -> None:
     case = _each_instrument(context)
+    left_out = [name for name, term in context.vocabulary.instruments.items() if term.stays or not term.acts]
+    if left_out:
+        context.caveat(f"These are left out: {in_words(left_out)}.")
     entries = sorted(
         (time, name)
         for (name,), times in zip(case.keys, case.times, strict=True)
-        if name not in _NOT_SWAPPED
+        if name not in left_out
         for time in times
     )
     changes = [(time, old, new) for (_, old), (time, new) in pairwise(entries) if old != new]
@@ -193,6 +202,7 @@ def between(context: Context, start: float, end: float) -> None:
     case.keys = [[key] for key in case.keys[0]]
     read_keys(context.snapshot, [case])
     context.record([case])
+    case = context.narrow(case, Need.of("actions"), window)
     found = sorted(
         (time, key)
         for (key,), times in zip(case.keys, case.times, strict=True)
@@ -219,7 +229,7 @@ def longest_without(context: Context, acting: bool = False) -> None:
 def similar_cases(context: Context) -> None:
     """By the overlap of two cases' shares of action time, from 0 to 1."""
     own = context.case(Activity(acting=True))
-    everyone = Cohort(source=context.source)
+    everyone = Cohort(source=context.source, procedure=own.video.procedure)
     others = context.whole(*choose_runs(context.snapshot, everyone, Need.of("actions")), everyone)
     cases = [own, *(case for case in others if case.video.id != own.video.id)]
     for case in cases:
@@ -262,25 +272,39 @@ def _occurrences(
 ) -> tuple[Case, list[Interval]]:
     video = context.video
     assert video
-    if activity == Activity("specimen_bag") and not video.run_for(activity.need, context.source):
-        # Triplet labels have no bag among their instruments, but they show one whenever it is handled.
-        handled = Activity(target="specimen_bag")
+    is_container = not activity.is_action and activity.subject in context.vocabulary.containers
+    if is_container and not video.run_for(activity.need, context.source):
+        # Triplet labels have no container among their instruments, but they show one whenever it is handled.
+        handled = Activity(target=activity.subject)
         run = video.run_for(Need.of("actions"), context.source)
         if run and handled.keys(run):
+            context.caveat(f"These labels show the {activity.subject} only while an instrument acts on it.")
             activity = handled
-            context.caveat("These labels show the bag only while an instrument acts on it.")
     case = context.case(activity)
     times = case.times[0]
     if phase:
-        window = _phase_time(context, phase)
-        if not intervals.intersect(window, case.run.spans):
-            raise NoAnswer("not_processed", f"The {case.run.source} run of {video.id} spans none of {phase}.")
+        case, window = _during(context, case, activity, phase)
         times = intervals.intersect(times, window)
     if not times and must_occur:
         raise _never(case, activity)
     if not times and case.run.is_model:
         context.caveat(NOT_ABSENT)
     return case, times
+
+
+def _during(context: Context, case: Case, activity: Activity, phase: str) -> tuple[Case, list[Interval]]:
+    window = _phase_time(context, phase)
+    if not intervals.intersect(window, case.run.spans):
+        raise NoAnswer("not_processed", f"The {case.run.source} run of {case.video.id} spans none of {phase}.")
+    narrowed = context.narrow(case, activity.need, window)
+    context.rest_on_phases([case.video], phases_of(context.vocabulary, phase))
+    return narrowed, window
+
+
+def _until_first(context: Context, case: Case, activity: Activity, times: list[Interval]) -> Case:
+    """What comes after the first second of it has no bearing on when it starts."""
+    start, end = times[0]
+    return context.narrow(case, activity.need, [(0.0, min(end, start + 1))])
 
 
 def _never(case: Case, activity: Activity) -> NoAnswer:
@@ -303,7 +327,7 @@ def _phase_time(context: Context, phase: str | None) -> list[Interval]:
     labelled = intervals.total(video.phase_time())
     if not video.is_spanned_by(labelled):
         context.caveat(f"Phases are labelled for only {format_time(labelled)} of {format_time(video.duration)}.")
-    return video.phase_time(phase) if phase else video.phase_time()
+    return video.phase_time(*phases_of(context.vocabulary, phase)) if phase else video.phase_time()
 
 
 def _shown_phase(context: Context, phase: str | None) -> list[Interval]:
@@ -313,6 +337,8 @@ def _shown_phase(context: Context, phase: str | None) -> list[Interval]:
     own = context.source if context.source in video.phase_sources else None
     context.answer.source, context.answer.confidence = own or PHASES_SOURCE, 1.0
     context.answer.source_seconds = video.phase_seconds
-    evidence.cite(of_phases(video.id, phase, own))
+    names = phases_of(context.vocabulary, phase) if phase else ()
+    context.rest_on_phases([video], names)
+    evidence.cite(of_phases(video.id, names[0] if len(names) == 1 else None, own))
     context.show(Moment(video.id, own or PHASES_SOURCE, *time) for time in times)
     return times

@@ -13,6 +13,7 @@ from graphkb.files import file_name, filling, is_empty
 from graphkb.qa.answering.executor import bind
 from graphkb.qa.generation import ssg_questions
 from graphkb.qa.generation.generator import PER_FRAME, Generator, Question
+from graphkb.qa.language.lexicon import lexicon_with
 from graphkb.records import Run, Video
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
@@ -66,9 +67,11 @@ def write_dataset(
             lines = files.enter_context((folder / f"{split}.jsonl").open("w", encoding="utf-8"))
             for run in (run for run in runs if run.video in names):
                 progress(run.video)
-                seconds = sample_seconds(snapshot.video(run.video), run, frames, seed)
+                video = snapshot.video(run.video)
+                seconds = sample_seconds(video, run, frames, seed)
+                vocabulary = lexicon_with(snapshot.catalogue.vocabulary_of([video])).vocabulary  # shared, for caches
                 for scene in _at_seconds(snapshot.scenes(run), seconds):
-                    if questions := generator.questions(run, scene, per_frame):
+                    if questions := generator.questions(run, scene, per_frame, vocabulary):
                         lines.writelines(json_line(run, scene, question) for question in questions)
                         _write_text(folder, run, scene, questions)
                         _tally(summary, questions)

@@ -3,16 +3,16 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from graphkb import vocabulary
+from graphkb.procedures import Procedure
 from graphkb.qa.answering.executor import Frame, Slots, members
 from graphkb.qa.answering.frame_answers import program_of
 from graphkb.qa.answering.needs import need_of
-from graphkb.qa.language.lexicon import verb_form
 from graphkb.qa.language.slots import Description, Link
 from graphkb.qa.language.templates import Template, template_named, templates
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.records import ALL_FACTS, Run
 from graphkb.scene import LOCATIONS, SceneGraph
 
@@ -61,20 +61,22 @@ class Generator:
         self._answers: dict[str, Counter[Any]] = defaultdict(Counter)
         self._templates = [t for t in templates("frame") for _ in range(_FAMILY_WEIGHTS.get(t.family or "", 0))]
 
-    def questions(self, run: Run, graph: SceneGraph, count: int = PER_FRAME) -> list[Question]:
+    def questions(
+        self, run: Run, graph: SceneGraph, count: int = PER_FRAME, vocabulary: Procedure = DEFAULT
+    ) -> list[Question]:
         """Up to count different questions that the run's facts can answer: the fixed wordings, then the rest."""
-        frame, found, tried = Frame(graph), list[Question](), set[tuple]()
+        frame, found, tried = Frame(graph, vocabulary), list[Question](), set[tuple]()
         covers_all = len(run.covers) == len(ALL_FACTS)
 
         def consider(template: Template, slots: Slots) -> None:
             key = (template.id, *slots.values())
-            if key in tried or not (covers_all or run.meets(need_of(template.program, slots))):
+            if key in tried or not (covers_all or run.meets(need_of(template.program, slots, vocabulary))):
                 return
             tried.add(key)
             answer = program_of(template.id)(frame, slots)
             is_list = template.program[0] == "names"
             if is_list or (not isinstance(answer, list) and self._accepts(template, answer)):
-                found.append(Question(self._word(template, slots), answer, template, slots))
+                found.append(Question(self._word(template, slots, vocabulary), answer, template, slots))
 
         for template_id, slots in self._fixed(frame, run):
             if len(found) < count:
@@ -119,7 +121,7 @@ class Generator:
     def _fill(self, template: Template, frame: Frame, anchors: list["_Anchor"], names: list[str]) -> Slots | None:
         """Slots built outward from real objects, so that few attempts are wasted."""
         slots: Slots = {}
-        pool, is_query = frame.seen, template.asks in _SAYABLE
+        pool, is_query, vocabulary = frame.seen, template.asks in _SAYABLE, frame.vocabulary
         if template.family != "zero_hop":
             anchor = self._pick(anchors)
             if not anchor.links:
@@ -141,17 +143,19 @@ class Generator:
             if template.asks == "query_type" and any(type(v) is Link and v.is_action for v in slots.values()):
                 return None  # what acts is an instrument, and its target is nearly always anatomy
             target = self._pick(members(pool))
-            options = _descriptions(frame.attributes[target], _SAYABLE[template.asks or ""], template.asks)
+            options = _descriptions(frame.attributes[target], _SAYABLE[template.asks or ""], template.asks, vocabulary)
             things = self._pick(options)
             if frame.filter(things, pool) != 1 << target:
                 things = options[-1]  # the most specific
                 if frame.filter(things, pool) != 1 << target:
                     return None
         elif pool and self._random() < 0.6:
-            things = self._pick(_descriptions(frame.attributes[self._pick(members(pool))], _ALL, template.asks))
+            things = self._pick(
+                _descriptions(frame.attributes[self._pick(members(pool))], _ALL, template.asks, vocabulary)
+            )
         else:
-            things = self._pick(_descriptions(self._imagined(frame, names), _ALL, template.asks))
-        if (things.name and things.name not in names) or _answers_itself(things, slots):
+            things = self._pick(_descriptions(self._imagined(frame, names), _ALL, template.asks, vocabulary))
+        if (things.name and things.name not in names) or _answers_itself(things, slots, vocabulary):
             return None
         slots["things"] = things
         return slots
@@ -159,19 +163,19 @@ class Generator:
     def _imagined(self, frame: Frame, names: list[str]) -> Description:
         """An object that could exist, but need not be in the frame."""
         name = self._pick(names)
-        kind = vocabulary.kind_of(name)
+        kind = frame.vocabulary.kind_of(name)
         location = self._pick(frame.attributes).location and self._pick(_SHARED_LOCATIONS)
-        return Description(vocabulary.COLOURS.get(name), location, name, None if kind == "thing" else kind)
+        return Description(frame.vocabulary.colours.get(name), location, name, None if kind == "thing" else kind)
 
-    def _word(self, template: Template, slots: Slots) -> str:
+    def _word(self, template: Template, slots: Slots, vocabulary: Procedure) -> str:
         texts = {}
         for name, value in slots.items():
             if type(value) is Description:
                 texts[name] = self._pick(_phrases(value))
             elif type(value) is Link:
-                texts[name] = str(value) if value.is_action else self._pick(PLACING_WORDS[value])
+                texts[name] = value.worded(vocabulary) if value.is_action else self._pick(PLACING_WORDS[value])
             else:
-                texts[name] = verb_form(value, "ed") if name == "verb" else value
+                texts[name] = vocabulary.verb_form(value, "ed") if name == "verb" else value
         return self._pick(template.sentences).format_map(texts)
 
 
@@ -189,7 +193,11 @@ def _anchors(frame: Frame, names: list[str]) -> list[_Anchor]:
     anchors = []
     for i in members(frame.seen) if names else []:
         attributes = frame.attributes[i]
-        unique = [d for d in _descriptions(attributes, _ALL, None) if frame.filter(d, frame.everything) == 1 << i]
+        unique = [
+            d
+            for d in _descriptions(attributes, _ALL, None, frame.vocabulary)
+            if frame.filter(d, frame.everything) == 1 << i
+        ]
         links = [(link, frame.linked(link, i)) for link in (PLACING_WORDS if frame.graph.objects[i].box else ())]
         # SSG-VQA reads `horizontal` one way, so it is asked only where both readings agree.
         links = [(k, found) for k, found in links if k.name != "horizontal" or found == frame.linked(_ONE_WAY, i)]
@@ -203,32 +211,32 @@ def _anchors(frame: Frame, names: list[str]) -> list[_Anchor]:
     return anchors
 
 
-@cache
-def _descriptions(attributes: Description, sayable: int, asks: str | None) -> list[Description]:
+@lru_cache(2**15)
+def _descriptions(attributes: Description, sayable: int, asks: str | None, vocabulary: Procedure) -> list[Description]:
     """The ways to describe an object, least specific first, leaving out any that imply what is asked."""
     subsets = sorted((bits for bits in range(_ALL + 1) if bits & sayable == bits), key=int.bit_count)
     options = (
         Description(*(value if bits >> i & 1 else None for i, value in enumerate(attributes))) for bits in subsets
     )
-    return [option for option in dict.fromkeys(options) if not _implies(option, asks)]
+    return [option for option in dict.fromkeys(options) if not _implies(option, asks, vocabulary)]
 
 
-def _implies(description: Description, asks: str | None) -> bool:
-    """Whether common sense alone answers: the only brown thing is the liver, and it is anatomy."""
+def _implies(description: Description, asks: str | None, vocabulary: Procedure) -> bool:
+    """Whether common sense alone answers: a colour that only one class has gives its name and its kind."""
     if not description.colour or asks not in ("query_component", "query_type"):
         return False
-    fitting = [name for name, colour in vocabulary.COLOURS.items() if colour == description.colour]
+    fitting = [name for name, colour in vocabulary.colours.items() if colour == description.colour]
     fitting = [name for name in fitting if description.kind in (None, vocabulary.kind_of(name))]
     return len(set(fitting if asks == "query_component" else map(vocabulary.kind_of, fitting))) == 1
 
 
-def _answers_itself(things: Description, slots: Slots) -> bool:
+def _answers_itself(things: Description, slots: Slots, vocabulary: Procedure) -> bool:
     """Nothing is left of itself, and only instruments act."""
     for relation, anchor in (("relation", "anchor"), ("other_relation", "other_anchor")):
         if link := slots.get(relation):
-            if things.name in vocabulary.ANATOMY and things.name == slots[anchor].name:
+            if things.name in vocabulary.anatomy and things.name == slots[anchor].name:
                 return True
-            if link.is_action and not link.passive and (things.kind == "anatomy" or things.name in vocabulary.ANATOMY):
+            if link.is_action and not link.passive and (things.kind == "anatomy" or things.name in vocabulary.anatomy):
                 return True
     return False
 

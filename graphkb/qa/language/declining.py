@@ -1,12 +1,14 @@
 """Why a question that fits no template gets no answer."""
 
 import re
-from functools import cache
+from collections.abc import Iterable
 
-from graphkb import vocabulary
+from graphkb.names import suggestions
+from graphkb.procedures import Procedure
 from graphkb.qa.answer import Answer
 from graphkb.qa.language.lexicon import Lexicon, words
-from graphkb.qa.language.templates import templates
+from graphkb.qa.language.templates import fixed_words
+from graphkb.qa.language.terms import is_group_of_objects
 
 CLINICAL_JUDGEMENT = (
     "That is a clinical judgement. graphkb is a research tool, and reports only what is labelled or detected."
@@ -28,7 +30,7 @@ _RULES = (
     ),
     (
         r"\b(cbd|chd|bile duct|hepatic duct)\b",
-        "The bile ducts, apart from the cystic duct, are not in the vocabulary, so graphkb cannot tell one.",
+        "The common bile duct and the hepatic ducts are not in the vocabulary, so graphkb cannot tell one.",
     ),
     (
         r"\b(person check|reviewed|signed off)\b",
@@ -38,14 +40,29 @@ _RULES = (
 )
 
 
-def ruled_out(question: str) -> str | None:
+def ruled_out(question: str, lexicon: Lexicon) -> str | None:
     """A few words are enough to decline, whatever a model makes of the rest."""
     plain = re.sub(r" correct$", "", " ".join(words(question)))  # "the hook is idle, correct?"
-    return next((reason for pattern, reason in _RULES if re.search(pattern, plain)), None)
+    for pattern, reason in _RULES:
+        if any(not _is_in_a_name(match[0], plain, lexicon) for match in re.finditer(pattern, plain)):
+            return reason
+    return None
+
+
+def _is_in_a_name(found: str, plain: str, lexicon: Lexicon) -> bool:
+    """A procedure may have a phase called "leak test"."""
+    names = (spelling.replace("_", "") for spelling in lexicon.spellings)
+    return any(found.replace(" ", "") in name and name in plain.replace(" ", "") for name in names)
+
+
+def no_groups_in_frames(vocabulary: Procedure, names: Iterable[str | None]) -> str | None:
+    group = next((name for name in names if is_group_of_objects(vocabulary, name)), None)
+    members = group and " or ".join(vocabulary.members(group))
+    return group and f"{group} is a group, which a question about one frame cannot use. Ask about {members}."
 
 
 def decline(answer: Answer, tokens: list[str], lexicon: Lexicon) -> Answer:
-    unknown = [token for token in tokens if ":" not in token and token not in _template_words()]
+    unknown = [token for token in tokens if ":" not in token and token not in fixed_words()]
     for position, word in enumerate(tokens):
         if word in unknown and len(word) > 2:
             # The misspelt word may be the first of two, as in "cistic duct".
@@ -60,13 +77,8 @@ def decline(answer: Answer, tokens: list[str], lexicon: Lexicon) -> Answer:
 
 
 def near_names(typed: list[str], lexicon: Lexicon) -> list[str]:
-    return list(dict.fromkeys(lexicon.names[near] for near in vocabulary.suggestions("_".join(typed), lexicon.names)))
+    return list(dict.fromkeys(lexicon.spellings[near][2:] for near in suggestions("_".join(typed), lexicon.spellings)))
 
 
 def did_you_mean(names: list[str]) -> str:
     return f" Did you mean {' or '.join(names)}?" if names else ""
-
-
-@cache
-def _template_words() -> set[str]:
-    return {word for template in templates() for form in template.forms for word in form.literals}

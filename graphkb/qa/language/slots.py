@@ -1,16 +1,17 @@
 """The typed gaps in a template: how each is recognised among tokens, and the value that it becomes."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphkb import vocabulary
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
-from graphkb.qa.language.lexicon import verb_form
+from graphkb.procedures import Procedure
+from graphkb.qa.language.terms import DEFAULT, activity_of, phases_named_after, phases_of
 
-DISSECTION_PHASES = ("calot_triangle_dissection", "gallbladder_dissection")
-_ACTING = [name for name in vocabulary.INSTRUMENTS if name != "specimen_bag"]
+_EXAMPLES = json.loads(Path(__file__).with_name("slot_examples.json").read_bytes())
 
 
 class Description(NamedTuple):
@@ -36,9 +37,12 @@ class Link(NamedTuple):
     passive: bool = False
 
     def __str__(self) -> str:
+        return self.name.replace("_", " ")
+
+    def worded(self, vocabulary: Procedure) -> str:
         if not self.is_action:
-            return self.name.replace("_", " ")
-        return f"{verb_form(self.name, 'ed')} by" if self.passive else verb_form(self.name, "ing")
+            return str(self)
+        return f"{vocabulary.verb_form(self.name, 'ed')} by" if self.passive else vocabulary.verb_form(self.name, "ing")
 
 
 class Quantity(NamedTuple):
@@ -69,15 +73,11 @@ class Words(tuple[str, ...]):
         return " ".join(token.partition(":")[2] or token for token in self)
 
 
-def verbs_of(name: str | None) -> tuple[str, ...]:
-    return () if name is None else ("grasp", "retract") if name == "hold" else (name,)
-
-
 def _value(token: str) -> str:
     return token[2:]
 
 
-def _description(tokens: list[str]) -> Description | None:
+def _description(tokens: list[str], _: Procedure) -> Description | None:
     parts = {token[0].replace("A", "I"): _value(token) for token in tokens}
     if len(parts) < len(tokens):
         return None
@@ -85,7 +85,7 @@ def _description(tokens: list[str]) -> Description | None:
     return Description(parts.get("C"), parts.get("L"), parts.get("I"), None if kind == "thing" else kind)
 
 
-def _link(tokens: list[str]) -> Link:
+def _link(tokens: list[str], _: Procedure) -> Link:
     token = next(token for token in tokens if ":" in token)
     return Link(_value(token), token[0] == "V", tokens[-1] == "by")
 
@@ -102,36 +102,36 @@ _ACTIVITY_SHAPES = (
 )
 
 
-def _activity(tokens: list[str]) -> Activity | None:
+def _activity(tokens: list[str], vocabulary: Procedure) -> Activity | None:
     shape = " ".join(token[0] if ":" in token else token for token in tokens)
     match = next(filter(None, (re.fullmatch(pattern, shape) for pattern in _ACTIVITY_SHAPES)), None)
     if match is None:
         return None
     parts = {role: tokens[shape[: match.start(role)].count(" ")] for role, found in match.groupdict().items() if found}
     subject, verb, target = (_value(parts[role]) if role in parts else None for role in ("subject", "verb", "target"))
-    if verb and subject == "specimen_bag" and not target:  # "the bag was grasped": a bag does not act
-        subject, target = None, subject
-    return Activity(subject, verbs_of(verb), target, "acting" in parts)
+    return activity_of(vocabulary, subject, verb, target, "acting" in parts)
 
 
-def _quantity(tokens: list[str]) -> Quantity | None:
+def _quantity(tokens: list[str], vocabulary: Procedure) -> Quantity | None:
     text = re.sub(r"^total ", "", " ".join(tokens))
-    if text in ("V:dissect time", "V:dissect duration"):  # to a surgeon this is the phases, not the verb
-        return Quantity(Measure.DURATION, None, DISSECTION_PHASES)
+    verb = re.fullmatch(r"V:(\w+) (?:time|duration)", text)
+    if verb and (phases := phases_named_after(vocabulary, verb[1])):
+        return Quantity(Measure.DURATION, None, phases)
     if match := re.fullmatch(r"(?:(?:duration|length|time) (?:of|in) )?P:(\w+)(?: phase)?(?: time| duration)?", text):
-        return Quantity(Measure.DURATION, None, (match[1],))
+        return Quantity(Measure.DURATION, None, phases_of(vocabulary, match[1]))
     for measure, pattern in (
         (Measure.FIRST, r"time (?:to|of|until) first (.+)"),
         (Measure.EPISODES, r"(?:number of )?(.+) episode( .+)?"),
         (Measure.DURATION, r"(.+?) (?:time|duration)(?: visible)?( .+)?"),
         (Measure.DURATION, r"(?:time|duration)(?: visible)?(?: of| with| take)? (.+?)(?: visible)?"),
     ):
-        if (match := re.fullmatch(pattern, text)) and (activity := _activity("".join(match.groups("")).split())):
+        match = re.fullmatch(pattern, text)
+        if match and (activity := _activity("".join(match.groups("")).split(), vocabulary)):
             return Quantity(measure, activity)
     return None
 
 
-def _seconds(tokens: list[str]) -> Seconds:
+def _seconds(tokens: list[str], _: Procedure) -> Seconds:
     amount = float(_value(tokens[0])) if ":" in tokens[0] else 1.0
     unit = 60 if tokens[-1] == "minute" else None if tokens[-1].startswith("N:") else 1
     seconds = Seconds(amount * (unit or 1))
@@ -139,36 +139,35 @@ def _seconds(tokens: list[str]) -> Seconds:
     return seconds
 
 
-def _count(tokens: list[str]) -> int | None:
+def _count(tokens: list[str], _: Procedure) -> int | None:
     return int(tokens[0][2:]) if tokens[0][2:].isdigit() and len(tokens[0]) < 12 else None
 
 
 class SlotType(NamedTuple):
     name: str
     pattern: str  # over tokens that each end in a space
-    read: Callable[[list[str]], Any]  # None rejects the match
+    read: Callable[[list[str], Procedure], Any]  # None rejects the match
     example: str
-    choices: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # in the default procedure
 
 
-def _name(name: str, letters: str, example: str, choices: Any) -> SlotType:
-    return SlotType(name, rf"[{letters}]:\S+ ", lambda tokens: _value(tokens[0]), example, tuple(choices))
+def _slot(name: str, pattern: str, read: Callable[[list[str], Procedure], Any]) -> SlotType:
+    return SlotType(name, pattern, read, _EXAMPLES[name])
 
 
-_DESCRIPTION = SlotType(
-    "description", r"(?:(?:[CL]:\S+ ){0,2}(?:[IA]:\S+ (?:K:\w+ )?|K:\w+ ))", _description, "silver instrument"
+def _name(name: str, letters: str, choices: Iterable[str]) -> SlotType:
+    return _slot(name, rf"[{letters}]:\S+ ", lambda tokens, _: _value(tokens[0]))._replace(choices=tuple(choices))
+
+
+_DESCRIPTION = _slot("description", r"(?:(?:[CL]:\S+ ){0,2}(?:[IA]:\S+ (?:K:\w+ )?|K:\w+ ))", _description)
+_LINK = _slot("relation", r"R:\w+ |(?:being )?V:\w+ by |V:\w+ ", _link)
+_ACTIVITY = _slot(
+    "activity", r"[IAV]:\w+ (?:(?:(?:being|on|of|by|with|act|touch|use) ){0,2}[IAV]:\w+ ){0,2}(?:act )?", _activity
 )
-_LINK = SlotType("relation", r"R:\w+ |(?:being )?V:\w+ by |V:\w+ ", _link, "left of")
-_ACTIVITY = SlotType(
-    "activity",
-    r"[IAV]:\w+ (?:(?:(?:being|on|of|by|with|act|touch|use) ){0,2}[IAV]:\w+ ){0,2}(?:act )?",
-    _activity,
-    "hook dissecting gallbladder",
-)
-_OBJECT = _name("object", "IA", "gallbladder", vocabulary.OBJECTS)
-_VERB = _name("verb", "V", "dissect", vocabulary.VERBS)
-_SECONDS = SlotType("seconds", r"T:\S+ |N:\S+ (?:second |minute )?|minute ", _seconds, "60")
-_WORDS = SlotType("metadata", r"(?:\S+ ){1,5}?", Words, "resident")
+_OBJECT = _name("object", "IA", DEFAULT.objects)
+_VERB = _name("verb", "V", DEFAULT.verbs)
+_SECONDS = _slot("seconds", r"T:\S+ |N:\S+ (?:second |minute )?|minute ", _seconds)
+_WORDS = _slot("metadata", r"(?:\S+ ){1,5}?", lambda tokens, _: Words(tokens))
 # A slot's name in a wording gives its type.
 SLOTS = {
     **dict.fromkeys(("things", "anchor", "other_anchor"), _DESCRIPTION),
@@ -178,11 +177,10 @@ SLOTS = {
     **dict.fromkeys(("verb", "other_verb"), _VERB),
     **dict.fromkeys(("seconds", "start", "end"), _SECONDS),
     **dict.fromkeys(("group", "other_group"), _WORDS),
-    "field": _WORDS._replace(example="surgeon level"),
-    # A bag does not act, so "is the bag grasped" must not read it as the one that grasps.
-    "instrument": _name("instrument", "I", "hook", _ACTING)._replace(pattern=r"I:(?!specimen_bag V:)\S+ "),
-    "phase": _name("phase", "P", "calot_triangle_dissection", vocabulary.PHASES),
-    "location": _name("location", "L", "top-left", ()),
-    "count": SlotType("count", r"N:\S+ ", _count, "5"),
-    "quantity": SlotType("quantity", r"(?:\S+ ){1,10}", _quantity, "time to first clip"),
+    "field": _WORDS._replace(example=_EXAMPLES["field"]),
+    "instrument": _name("instrument", "I", DEFAULT.acting),
+    "phase": _name("phase", "P", DEFAULT.phases),
+    "location": _name("location", "L", ()),
+    "count": _slot("count", r"N:\S+ ", _count),
+    "quantity": _slot("quantity", r"(?:\S+ ){1,10}", _quantity),
 }

@@ -8,10 +8,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from graphkb import vocabulary
 from graphkb.errors import InputError
-from graphkb.qa.language.lexicon import Lexicon, lexicon_with
+from graphkb.names import check_known
+from graphkb.procedures import Procedure
+from graphkb.qa.language.lexicon import Lexicon, meanings, plain_tokens, words
 from graphkb.qa.language.slots import SLOTS
+from graphkb.qa.language.terms import can_act
 
 Scope = Literal["frame", "operation", "cohort"]
 SCOPES: tuple[Scope, ...] = ("frame", "operation", "cohort")
@@ -57,9 +59,9 @@ class Template:
     def forms(self) -> list[Form]:
         forms = {}
         for sentence in (*self.sentences, *(sentence for wording in self.also for sentence in expand(wording))):
-            tokens = lexicon_with().tokens(sentence.replace("{things}s", "{things}"))
-            kept = tuple(token for token in tokens if not token.startswith("S:"))
-            literals = frozenset(token for token in kept if token[0] != "{")
+            tokens = plain_tokens(words(sentence.replace("{things}s", "{things}")))
+            kept = tuple([token for token in tokens if token[:2] != "S:"])
+            literals = frozenset([token for token in kept if token[0] != "{"])
             forms[kept] = Form(kept, literals, frozenset(SLOT.findall(sentence)))
         return list(forms.values())
 
@@ -69,11 +71,17 @@ class Template:
         names = dict.fromkeys(SLOT.findall(" ".join(self.wordings + self.also)))
         return {name: all(name in form.slots for form in self.forms) for name in names}
 
-    def match(self, tokens: list[str]) -> dict[str, Any] | None:
-        present, text = set(tokens), "".join(f"{token} " for token in tokens)
+    def match(self, tokens: list[str], vocabulary: Procedure) -> dict[str, Any] | None:
+        present, text = set(tokens), " ".join([*tokens, ""])
         for form in self.forms:
             if form.literals <= present and (match := _compile(form.tokens).fullmatch(text)):
-                values = {name: SLOTS[name].read(found.split()) for name, found in match.groupdict().items()}
+                values = {
+                    name: SLOTS[name].read(found.split(), vocabulary) for name, found in match.groupdict().items()
+                }
+                # "Is the bag grasped" must not read it as the one that grasps.
+                does_verb = "instrument" in values and text.startswith("V:", match.end("instrument"))
+                if does_verb and not can_act(vocabulary, values["instrument"]):
+                    continue
                 if all(value is not None for value in values.values()):
                     return values
         return None
@@ -85,9 +93,14 @@ class Template:
             raise InputError(f"The template {self.id} takes these slots: {wanted or 'none'}.")
         values = {}
         for name, text in texts.items():
-            slot, tokens = SLOTS[name], lexicon.tokens(str(text)[:200])
-            fits = re.fullmatch(slot.pattern, "".join(f"{token} " for token in tokens))
-            values[name] = slot.read(tokens) if fits else None
+            slot, read = SLOTS[name], lexicon.read(str(text)[:200])
+            fitting = (
+                tokens
+                for tokens in ([token for plain, names in each for token in names or plain] for each in meanings(read))
+                if re.fullmatch(slot.pattern, "".join(f"{token} " for token in tokens))
+            )
+            found = (slot.read(tokens, lexicon.vocabulary) for tokens in fitting)
+            values[name] = next((value for value in found if value is not None), None)
             if values[name] is None:
                 raise InputError(f"'{str(text)[:60]}' does not fit the slot {name}. An example is '{slot.example}'.")
         return values
@@ -108,6 +121,14 @@ def templates(scope: Scope | None = None) -> list[Template]:
 
 
 @cache
+def fixed_words() -> frozenset[str]:
+    """The wordings' own tokens, found without the cost of expanding them."""
+    text = SLOT.sub(" ", " ".join(wording for each in templates() for wording in each.wordings + each.also))
+    typed = set(words(" ".join(set(text.split()))))
+    return frozenset(typed.union(*(plain_tokens([word]) for word in typed)))
+
+
+@cache
 def template_named(name: str) -> Template:
     by_id = {template.id: template for template in templates()}
-    return by_id[vocabulary.check_known(name, by_id, "template")]
+    return by_id[check_known(name, by_id, "template")]

@@ -1,10 +1,10 @@
 """What the learned engine tells the question layer. The networks themselves are in graphkb.models.vqa."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.language.lexicon import Lexicon, lexicon_with
 from graphkb.qa.learned.units import Unit
 from graphkb.records import Need
 from graphkb.scene import Relation, SceneGraph
@@ -29,6 +29,7 @@ class Reading:
     need: Need
     confidence: float  # calibrated, for a template. For a frame, Pointing has the one that counts.
     state: Any = None  # the engine's own
+    lexicon: Lexicon = field(default_factory=lexicon_with)
 
     def with_role(self, *roles: str) -> list[Unit]:
         return [unit for unit, role in zip(self.units, self.roles, strict=True) if role in roles]

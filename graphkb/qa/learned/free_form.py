@@ -3,18 +3,19 @@
 import re
 
 from graphkb.qa.answer import Answer, NoAnswer
-from graphkb.qa.answering.frame_answers import answer_from, check_covered, frame_for
-from graphkb.qa.language.declining import CLINICAL_JUDGEMENT
+from graphkb.qa.answering.frame_answers import answer_from, check_covered
+from graphkb.qa.answering.frame_sources import Shown, frame_for
+from graphkb.qa.language.declining import CLINICAL_JUDGEMENT, no_groups_in_frames
 from graphkb.qa.language.templates import template_named
 from graphkb.qa.learned import pointing
 from graphkb.qa.learned.engine import FRAME, JUDGEMENT, LEAST_CONFIDENCE, UNSUPPORTED, Engine, Pointing, Reading
 from graphkb.qa.learned.qualifiers import unheeded
-from graphkb.records import Run, Video
-from graphkb.scene import SceneGraph
+from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
 
 UNSURE = "graphkb is not sure what this asks. Try other words: `graphkb templates` lists what can be asked."
+_MOST_VERBS = 2  # that the GNN can hold for one word
 _CLOCK = r"\d+(?::\d\d){1,2}(?:\.\d+)?"
 _SECONDS = r"\d+(?:\.\d+)?"
 _MOMENT = re.compile(
@@ -45,25 +46,41 @@ def objection(reading: Reading) -> str | None:
         return "graphkb cannot tell that from scene graphs. `graphkb templates` lists what can be asked."
     if reading.route == "foreign":
         return "This seems to name something that is not in the vocabulary."
+    if reason := _unusable_name(reading):
+        return reason
     if words := unheeded(reading):
         return f"graphkb cannot take '{words}' into account there. `graphkb templates` lists what can be asked."
     return None
 
 
+def _unusable_name(reading: Reading) -> str | None:
+    if reading.route != FRAME:
+        return None
+    vocabulary = reading.lexicon.vocabulary
+    for unit, role in zip(reading.units, reading.roles, strict=True):
+        if unit.kind == "C" and unit.value not in vocabulary.colours.values():
+            return f"The procedure gives nothing the colour '{unit.typed}'."
+        if len(unit.verbs) > _MOST_VERBS or (unit.kind == "P" and role):
+            return (
+                f"graphkb cannot take '{unit.typed}' into account there. `graphkb templates` lists what can be asked."
+            )
+    return no_groups_in_frames(vocabulary, (unit.value for unit in reading.units if unit.kind in ("I", "A")))
+
+
 def answer_frame(
     snapshot: Snapshot, answer: Answer, engine: Engine, reading: Reading, video: Video, time: float, source: str | None
 ) -> None:
-    run, graph = frame_for(snapshot, video, time, reading.need, source)
-    answer_pointed(answer, reading, engine.point([reading], [graph])[0], video, run, graph, source)
+    shown = frame_for(snapshot, video, time, reading.need, source)
+    answer_pointed(answer, reading, engine.point([reading], [shown.graph])[0], video, shown, source)
 
 
 def answer_pointed(
-    answer: Answer, reading: Reading, pointed: Pointing, video: Video, run: Run, graph: SceneGraph, source: str | None
+    answer: Answer, reading: Reading, pointed: Pointing, video: Video, shown: Shown, source: str | None
 ) -> None:
     if reading.route != FRAME or pointed.confidence < LEAST_CONFIDENCE:
         raise NoAnswer("cannot_answer", UNSURE)
-    answer_from(answer, run, graph, lambda frame: pointing.read_out(reading, pointed, frame))
-    check_covered(answer, video, run, reading.need, source, reading.readout == "absent")
+    answer_from(answer, shown, reading.lexicon.vocabulary, lambda frame: pointing.read_out(reading, pointed, frame))
+    check_covered(answer, video, shown.run, reading.need, source, reading.readout == "absent")
     answer.confidence = round(answer.confidence * pointed.confidence, 4)
     if reading.readout == "nearest":
         answer.caveats.insert(0, str(template_named("closest").caveat))

@@ -3,12 +3,11 @@
 from itertools import groupby
 from typing import Any
 
-from graphkb import vocabulary
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
-from graphkb.qa.language.lexicon import lexicon_with
-from graphkb.qa.language.slots import DISSECTION_PHASES, Quantity, Seconds, Words, verbs_of
+from graphkb.qa.language.slots import Quantity, Seconds, Words
 from graphkb.qa.language.templates import Template, template_named
+from graphkb.qa.language.terms import activity_of, can_act, is_anatomy, phases_of
 from graphkb.qa.learned.engine import Reading
 
 _KINDS = {"subject": "IA", "target": "IA", "verb": "V", "phase": "P", "count": "N"}
@@ -45,7 +44,7 @@ def match(reading: Reading) -> tuple[Template, dict[str, Any]] | None:
 
 class _Filler:
     def __init__(self, reading: Reading) -> None:
-        self.reading, self.used = reading, {""}
+        self.reading, self.vocabulary, self.used = reading, reading.lexicon.vocabulary, {""}
 
     def value(self, slot: str) -> Any:
         role = _SLOT_ROLES.get(slot, "subject" if slot == "instrument" else slot)
@@ -72,7 +71,7 @@ class _Filler:
         ]
         if len(runs) != (2 if role == "group" else 1):
             raise _Misfit
-        return Words(lexicon_with().tokens(runs[slot == "other_group"]))
+        return Words(self.reading.lexicon.tokens(runs[slot == "other_group"]))
 
     def _name(self, role: str) -> str | None:
         self.used.add(role)
@@ -85,22 +84,25 @@ class _Filler:
 
     def _activity(self, prefix: str) -> Activity:
         subject, verb, target = (self._name(prefix + part) for part in ("subject", "verb", "target"))
-        if verb and not target and (subject in vocabulary.ANATOMY or subject == "specimen_bag"):
+        if verb and not target and subject and not can_act(self.vocabulary, subject):
             subject, target = None, subject
         if target and not subject and not verb and prefix:  # "... before the artery"
             subject, target = target, None
-        if not (subject or verb or target) or (subject in vocabulary.ANATOMY and (verb or target)):
+        if not (subject or verb or target) or (is_anatomy(self.vocabulary, subject) and (verb or target)):
             raise _Misfit
-        return Activity(subject, verbs_of(verb), target)
+        return activity_of(self.vocabulary, subject, verb, target)
 
     def _quantity(self) -> Quantity:
         measure = Measure(self.reading.measure)
         named = self.reading.with_role("subject", "verb", "target")
         if not named and measure is Measure.DURATION and (phase := self._name("phase")):
-            return Quantity(measure, None, (phase,))
+            return Quantity(measure, None, phases_of(self.vocabulary, phase))
         activity = self._activity("")
-        if measure is Measure.DURATION and [unit.text for unit in named] == ["dissection"]:
-            return Quantity(measure, None, DISSECTION_PHASES)
+        if measure is Measure.DURATION and len(named) == 1 and named[0].kind == "V":
+            # A word for a verb may also name a group of phases. To a surgeon, its time is theirs.
+            group = self.vocabulary.groups.get(named[0].text)
+            if group and group.members[0] in self.vocabulary.phases:
+                return Quantity(measure, None, group.members)
         return Quantity(measure, activity)
 
     def _seconds(self, role: str) -> Seconds:

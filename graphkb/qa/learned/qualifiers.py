@@ -7,6 +7,7 @@ from graphkb.qa.learned.engine import FRAME, Reading
 _SMALL_TALK = re.compile(r"\b(yes or no|or not( sure)?|not sure|i (can|do|could) not \w+|is not it|no of)\b")
 _NEGATION = r"not|no|never|without|nothing|none|neither|nor|except|idle|unused"
 _CASES = r"(cases|videos|operations|procedures|surgeries|ops|patients)"
+_ANY_CASES = "the|our|my|all|these|those|other|stored|total|which|what|most|any|some|few|fewer|more|whole|different"
 _STATUSES = ("unfinished", "failed", "partial")
 # Each pattern, with the templates that take account of it.
 _FOR_TEMPLATES = {
@@ -19,6 +20,7 @@ _FOR_TEMPLATES = {
     r"(?<!at )least|shortest|fewest|lowest|fastest|quickest|faster|quicker|shorter|minimum": ("disagreement",),
     r"(percent\w*|share|fraction|proportion) of (the|this) (operation|case|video|procedure|time)": (),
     rf"(many|which|of) (?!(the|our|my|all|these|those|other|of|stored|total) )[^\W\d]+ {_CASES}": _STATUSES,
+    rf"(in|among|for) (?!({_ANY_CASES}) )[^\W\d]+ {_CASES}": _STATUSES,
     r"(resident|attending|fellow|trainee|consultant)s|acute|elective|emergency": (),
 }
 _SAY_NUMBERS = ("median", "median_and_iqr", "one_clip_per_case")  # "25th percentile", "no two from one case"

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from graphkb import vocabulary
+from graphkb.procedures import Term
 from graphkb.qa.language.lexicon import Lexicon
+from graphkb.qa.language.terms import verbs_of
 from graphkb.times import parse_time
 
 # What a word does in a question. The model predicts these.
@@ -17,7 +18,7 @@ ROLES = (
     *("", "things", "anchor", "other_anchor", "subject", "target", "other_subject", "other_target", "excluded"),
     *("verb", "other_verb", "phase", "count", "seconds", "start", "end", "group", "field", "foreign"),
 )
-VERB_FORMS = ("base", "s", "ing", "ed", "noun")  # the order of each group of five in everyday.json
+VERB_FORMS = ("base", "s", "ing", "ed", "noun")  # the order of each group of five in a verb's loose words
 _NUMBERS = dict(enumerate("zero one two three four five six seven eight nine ten eleven twelve".split())) | {
     **{15: "fifteen", 20: "twenty", 30: "thirty", 40: "forty", 45: "forty five", 50: "fifty", 60: "sixty"},
     **{25: "twenty five", 90: "ninety", 100: "hundred"},
@@ -35,13 +36,22 @@ class Unit(NamedTuple):
     value: str = ""
     typed: str = ""
     position: int = 0  # of its first word
+    verbs: tuple[str, ...] = ()  # those that it stands for
 
 
 @cache
 def everyday() -> dict[str, dict[str, list[str]]]:
-    """Looser synonyms than the vocabulary's. An answer says how they were read."""
+    """Loose words for colours, places and kinds. An answer says how they were read."""
     listed = json.loads(Path(__file__).with_name("everyday.json").read_bytes())
     return {kind: {value: text.split(", ") for value, text in names.items()} for kind, names in listed.items()}
+
+
+def _loose_words(kind: str, term: Term) -> list[str]:
+    listed = (
+        phrase.split() if kind == "V" and len(phrase.split()) == len(VERB_FORMS) else [phrase]
+        for phrase in term.loose_words
+    )
+    return [word for forms in listed for word in forms]
 
 
 def split_words(text: str) -> list[str]:
@@ -58,19 +68,21 @@ def split_words(text: str) -> list[str]:
 class UnitReader:
     def __init__(self, lexicon: Lexicon, known: Sequence[str], english: Container[str]) -> None:
         """known: the words that the model trained on; english: other words that are no typing errors."""
-        names = {colour: ("C", colour) for colour in vocabulary.COLOURS.values()}
-        names |= {word: ("N", str(number)) for number, word in _NUMBERS.items()}
+        names = {word: ("N", str(number)) for number, word in _NUMBERS.items()}
         for kind, entries in everyday().items():
             for value, phrases in entries.items():
-                names |= dict.fromkeys(" ".join(phrases).split() if kind == "V" else phrases, (kind, value))
-        for spelling in lexicon.names:
-            for token in lexicon.tokens(spelling)[:1]:
-                names[spelling] = (token[0], token[2:]) if token[1:2] == ":" else ("", "")
+                names |= dict.fromkeys(phrases, (kind, value))
+        names |= {colour: ("C", colour) for colour in lexicon.vocabulary.colours.values()}
+        loose = {word: (kind, term.name) for kind, _, term in lexicon.terms for word in _loose_words(kind, term)}
+        names = loose | names | loose  # first in order, and last in writing
+        for spelling, token in reversed(lexicon.spellings.items()):  # the likeliest is written last
+            names.pop(spelling, None)
+            names[spelling] = token[0], token[2:]
         self._names = {tuple(split_words(phrase)): name for phrase, name in names.items()}
         self._longest = max(map(len, self._names))
         # Names come first, so that they win a tie.
         self._words = dict.fromkeys([*(word for phrase in self._names for word in phrase), *known])
-        self._english = english
+        self._english, self._lexicon = english, lexicon
 
     def read(self, typed: Sequence[str]) -> list[Unit]:
         words, units, first = [self._mended(word) for word in typed], [], 0
@@ -78,9 +90,15 @@ class UnitReader:
             phrases = (tuple(words[first : first + size]) for size in range(self._longest, 0, -1))
             phrase = next((phrase for phrase in phrases if phrase in self._names), (words[first],))
             kind, value = self._names.get(phrase, ("", ""))
+            joined = self._lexicon.joined(typed, first)
+            if joined and joined[0] > len(phrase):
+                phrase, kind, value = tuple(typed[first : first + joined[0]]), joined[1][0], joined[1][2:]
             if phrase[0][0].isdecimal() and not kind:
                 kind, value = ("T", str(parse_time(phrase[0]))) if ":" in phrase[0] else ("N", phrase[0])
-            units.append(Unit(" ".join(phrase), kind, value, " ".join(typed[first : first + len(phrase)]), first))
+            verbs = verbs_of(self._lexicon.vocabulary, value) if kind == "V" else ()
+            units.append(
+                Unit(" ".join(phrase), kind, value, " ".join(typed[first : first + len(phrase)]), first, verbs)
+            )
             first += len(phrase)
         return units
 

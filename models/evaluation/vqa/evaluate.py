@@ -22,6 +22,7 @@ from graphkb.models.vqa.engine import GnnEngine
 from graphkb.models.vqa.network import VqaCard
 from graphkb.models.vqa.text_encoder import TextEncoder
 from graphkb.qa.answer import Answer, NoAnswer
+from graphkb.qa.answering.frame_sources import Shown
 from graphkb.qa.generation.generator import Generator
 from graphkb.qa.language.lexicon import Lexicon
 from graphkb.qa.learned import free_form
@@ -55,7 +56,7 @@ def generated(snapshot: Snapshot, sources: Sequence[Source]) -> dict[str, list[A
     reasoning = [
         Asked(source, q.text, answer_key(q.answer), groups_of(q.template.family, q.template.asks, q.relation_kind))
         for source in sources
-        for q in generator.questions(source.run, source.graph, _PER_FRAME)
+        for q in generator.questions(source.run, source.graph, _PER_FRAME, snapshot.catalogue.vocabulary)
     ]
     labelled = [source for source in sources if not source.run.is_model]
     moments = {
@@ -131,7 +132,7 @@ def _gnn_answers(engine: GnnEngine, questions: Sequence[Asked], lexicon: Lexicon
                 with suppress(NoAnswer):
                     if not free_form.objection(reading):
                         free_form.answer_pointed(
-                            answer, reading, pointing, Video(run.video, runs=[run]), run, graph, None
+                            answer, reading, pointing, Video(run.video, runs=[run]), Shown(run, graph), None
                         )
                         value = answer.answer
                 given.append(answer_key(value))

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphkb.analysis.activity import Activity
 from graphkb.models.training.vqa.answers import answer_key
 from graphkb.models.training.vqa.lessons import MATCHED_AT_A_FRAME
 from graphkb.qa.answer import NoAnswer
@@ -15,8 +14,9 @@ from graphkb.qa.answering.frame_answers import program_of
 from graphkb.qa.language.declining import ruled_out
 from graphkb.qa.language.lexicon import lexicon_with
 from graphkb.qa.language.reading import complete
-from graphkb.qa.language.slots import Words, verbs_of
+from graphkb.qa.language.slots import Words
 from graphkb.qa.language.templates import Template, template_named
+from graphkb.qa.language.terms import DEFAULT, activity_of
 from graphkb.qa.learned import matching, pointing
 from graphkb.qa.learned.engine import FRAME, Engine, Reading
 from graphkb.qa.learned.free_form import objection
@@ -54,7 +54,9 @@ def try_written(engine: Engine, rows: Sequence[dict[str, Any]], graphs: Sequence
         if template and scope == "frame" and template.id not in MATCHED_AT_A_FRAME:
             cases = _varied_cases(template, slots, chance.sample(frames, len(frames)))
         for expected, frame in cases:
-            given, confidence = (None, 0.0) if ruled_out(row["question"]) else _reply(engine, reading, frame.graph)
+            given, confidence = (
+                (None, 0.0) if ruled_out(row["question"], lexicon) else _reply(engine, reading, frame.graph)
+            )
             right = expected is not None and given == expected
             outcomes.append(Outcome(row["question"], scope, reading.route, confidence, right, expected, given))
     return outcomes
@@ -92,7 +94,7 @@ def _meaning(template: Template, slots: Slots) -> str:
     program, arguments = template.program, complete(template, slots)
     if program == ["verb_order"]:
         first, second = (
-            Activity(None, verbs_of(arguments[verb]), arguments["target"]) for verb in ("verb", "other_verb")
+            activity_of(DEFAULT, None, arguments[verb], arguments["target"]) for verb in ("verb", "other_verb")
         )
         program, arguments = ["order"], {"activity": first, "other_activity": second}
     texts = {

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from graphkb import vocabulary
 from graphkb.models.training.vqa.drawn_graphs import changed, drawn_graph
 from graphkb.models.training.vqa.frames import Source
 from graphkb.models.training.vqa.speaking import Speaker, Spoken
@@ -13,6 +12,7 @@ from graphkb.qa.answering.executor import Frame, Slots, members
 from graphkb.qa.generation.generator import Generator
 from graphkb.qa.language.slots import Description, Link
 from graphkb.qa.language.templates import Template, template_named, templates
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.qa.learned.engine import FOREIGN, FRAME, JUDGEMENT, UNSUPPORTED
 from graphkb.records import ALL_FACTS, MODEL, Run
 from graphkb.scene import LOCATIONS, PLACINGS, SceneGraph
@@ -22,9 +22,9 @@ MATCHED_AT_A_FRAME = ("phase_now", "certainty")  # not questions about the graph
 _TRIES = 6  # at values that suit a wording
 _DRAWN_SHARE = 0.55
 _CHANGED_GRAPHS = 2  # for each frame question, beside its own graph
-_DRAWN_RUN = Run("drawn", MODEL, list(ALL_FACTS), list(vocabulary.COLOURS))
-_VERBS = [*vocabulary.VERBS, "hold", "hold", "clip", "cut", "dissect"]
-_WORKING = [name for name in vocabulary.INSTRUMENTS if name != "specimen_bag"]
+_DRAWN_RUN = Run("drawn", MODEL, list(ALL_FACTS), list(DEFAULT.colours))
+_VERB_GROUPS = {name: group.members for name, group in DEFAULT.groups.items() if group.members[0] in DEFAULT.verbs}
+_VERBS = [*DEFAULT.verbs, *_VERB_GROUPS, *_VERB_GROUPS]
 _ATTRIBUTES = {"colour": 0, "location": 1, "name": 2, "kind": 3}
 
 
@@ -146,7 +146,8 @@ class Teacher:
         edge = chance.choice(frame.edges) if frame.edges else None
         known: dict[str, Any] = {}
         if edge:
-            verb = "hold" if edge.predicate in ("grasp", "retract") and chance.random() < 0.4 else edge.predicate
+            group = next((name for name, verbs in _VERB_GROUPS.items() if edge.predicate in verbs), None)
+            verb = group if group and chance.random() < 0.4 else edge.predicate
             known = {"instrument": attributes[edge.subject].name, "verb": verb}
             known[chance.choice([name for name in names if name.endswith("target")] or ["target"])] = attributes[
                 edge.object
@@ -194,19 +195,19 @@ class Teacher:
         chance, kind = self.chance, slot.removeprefix("other_")
         if kind in ("things", "anchor"):
             return (
-                Description(name=chance.choice(list(vocabulary.COLOURS)))
+                Description(name=chance.choice(list(DEFAULT.colours)))
                 if chance.random() < 0.7
                 else Description(kind=chance.choice(("instrument", "anatomy")))
             )
         if kind == "relation":
             return Link(chance.choice([*PLACINGS, "left_of", "right_of", "above", "below"]))
         choices = {
-            "subject": _WORKING,
-            "instrument": _WORKING,
+            "subject": DEFAULT.acting,
+            "instrument": DEFAULT.acting,
             "verb": _VERBS,
-            "target": [*vocabulary.ANATOMY, "specimen_bag", "gallbladder"],
-            "object": [*vocabulary.COLOURS],
-            "phase": [*vocabulary.PHASES],
+            "target": [*DEFAULT.anatomy, *DEFAULT.containers],
+            "object": [*DEFAULT.colours],
+            "phase": [*DEFAULT.phases],
             "location": LOCATIONS,
         }
         return chance.choice(choices[kind]) if kind in choices else self.speaker.draw(f"<{kind}_value>")

@@ -4,11 +4,10 @@ import random
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from graphkb import vocabulary
 from graphkb.models.vqa.grammar import GAP, grammar
 from graphkb.qa.generation.generator import PLACING_WORDS
-from graphkb.qa.language.lexicon import verb_form
 from graphkb.qa.language.slots import Description, Link
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.qa.learned.units import VERB_FORMS, Unit, UnitReader, everyday, split_words
 
 _DROPPED_WHEN_TERSE = {"the", "a", "an", "is", "are", "there", "that"}
@@ -121,13 +120,13 @@ class Speaker:
         return None if any(noun if form == "bare" else wanted) else ""
 
     def _verb(self, verb: str, form: str, plain: bool) -> str:
-        if verb not in everyday()["V"]:
+        term = DEFAULT.verbs.get(verb) or DEFAULT.groups.get(verb)
+        if not term or not (groups := term.loose_words):
             return (
-                verb_form(verb, form)
+                DEFAULT.verb_form(verb, form)
                 if form in ("ing", "ed") and verb.isalpha() and not verb.endswith(("ing", "ed"))
                 else verb
             )
-        groups = everyday()["V"][verb]
         return (groups[0] if plain or self.chance.random() < 0.6 else self.chance.choice(groups)).split()[
             VERB_FORMS.index(form)
         ]
@@ -142,7 +141,7 @@ class Speaker:
             self.chance.choice(nouns)
             if not name
             else f"{name}s"
-            if plural and name in vocabulary.OBJECTS and name[-1] != "s"
+            if plural and name in DEFAULT.objects and name[-1] != "s"
             else name
         )
         if location and self.chance.random() < 0.5:

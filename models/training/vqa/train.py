@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graphkb import vocabulary
 from graphkb.models import checkpoint
 from graphkb.models.training.vqa import baseline
 from graphkb.models.training.vqa.answers import answer_key
@@ -27,6 +26,7 @@ from graphkb.models.vqa.grammar import grammar
 from graphkb.models.vqa.network import QuestionGNN, VqaCard
 from graphkb.models.vqa.tensors import MOST_UNITS
 from graphkb.models.vqa.text_encoder import TextEncoder
+from graphkb.names import check_known
 from graphkb.qa.language.lexicon import Lexicon
 from graphkb.qa.language.templates import templates
 from graphkb.qa.learned.units import UnitReader, split_words
@@ -49,7 +49,7 @@ def train(
     output: Path, networks: Sequence[str], sources: Sequence[Source], lexicon: Lexicon, recipe: Recipe, regions: Regions
 ) -> list[Path]:
     for name in networks:
-        vocabulary.check_known(name, NETWORKS, "network")
+        check_known(name, NETWORKS, "network")
     encoder, paths = TextEncoder(), []
     plain = (
         word for template in templates("frame") for sentence in template.sentences for word in split_words(sentence)

@@ -81,7 +81,8 @@ def test_a_run_is_asked_only_what_it_covers():
 
 
 def test_frames_are_drawn_evenly_from_phases():
-    video = Video("v", phases=[Phase("a", 0, 10), Phase("b", 10, 900), Phase("c", 900, 1000)])
+    phases = [Phase("a", 0, 10), Phase("b", 10, 900), Phase("c", 900, 1000)]
+    video = Video("v", phase_segments=[phase.as_segment("labels") for phase in phases])
     for limit, expected in ((24, [8, 8, 8]), (60, [10, 25, 25]), (None, [10, 100, 100])):
         seconds = sample_seconds(video, replace(RUN, spans=[(0, 1000)]), limit, 0)
         assert [sum(phase.start <= second < phase.end for second in seconds) for phase in video.phases] == expected
