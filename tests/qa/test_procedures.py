@@ -115,6 +115,8 @@ def test_answers(kb, question, expected):
         ("have we got an energy device in the shot", "is a group"),
         ("What color is the harmonic?", "no colour"),
         ("tally of yellowish tools on screen pls", "colour"),
+        ("what's holding the appendix", "'holding' is not in the vocabulary"),
+        ("is anything dissecting the artery right now", "'dissecting' is not in the vocabulary"),
         ("How many clips were used?", "not in the vocabulary"),
         ("have we got a gallbladder in the shot", "not in the vocabulary"),
         ("how long was the stapler in view in appendectomy cases", "B1 alone"),

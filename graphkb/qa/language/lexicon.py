@@ -192,7 +192,7 @@ class Lexicon:
 
 def meanings(read: Sequence[tuple[Reading, Reading]]) -> Iterator[Sequence[tuple[Reading, Reading]]]:
     """The ways to give each word at most one name, the likeliest first."""
-    choices = ([(plain, (name,)) for name in names] or [(plain, ())] for plain, names in read)
+    choices = ([(plain, names[i : i + 1]) for i in range(len(names) or 1)] for plain, names in read)
     return islice(product(*choices), MOST_READINGS)
 
 

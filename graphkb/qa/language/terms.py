@@ -39,9 +39,7 @@ def is_anatomy(vocabulary: Procedure, name: str | None) -> bool:
 
 
 def is_group_of_objects(vocabulary: Procedure, name: str | None) -> bool:
-    return (
-        name in vocabulary.groups and name not in vocabulary.objects and _first(vocabulary, name) in vocabulary.objects
-    )
+    return name is not None and name not in vocabulary.objects and vocabulary.members(name)[0] in vocabulary.objects
 
 
 def phases_named_after(vocabulary: Procedure, verb: str) -> tuple[str, ...]:

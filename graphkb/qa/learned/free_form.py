@@ -6,10 +6,13 @@ from graphkb.qa.answer import Answer, NoAnswer
 from graphkb.qa.answering.frame_answers import answer_from, check_covered
 from graphkb.qa.answering.frame_sources import Shown, frame_for
 from graphkb.qa.language.declining import CLINICAL_JUDGEMENT, no_groups_in_frames
-from graphkb.qa.language.templates import template_named
+from graphkb.qa.language.lexicon import lexicon_with
+from graphkb.qa.language.templates import fixed_words, template_named
+from graphkb.qa.language.terms import DEFAULT
 from graphkb.qa.learned import pointing
 from graphkb.qa.learned.engine import FRAME, JUDGEMENT, LEAST_CONFIDENCE, UNSUPPORTED, Engine, Pointing, Reading
 from graphkb.qa.learned.qualifiers import unheeded
+from graphkb.qa.learned.units import Unit
 from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
 from graphkb.times import parse_time
@@ -38,7 +41,7 @@ def take_time(question: str) -> tuple[str, float | None]:
 
 def objection(reading: Reading) -> str | None:
     """Why a question gets no answer, whatever is stored."""
-    if foreign := reading.with_role("foreign"):
+    if foreign := reading.with_role("foreign") or _verbs_of_training(reading):
         return f"'{' '.join(unit.typed for unit in foreign)}' is not in the vocabulary, so graphkb cannot tell."
     if reading.route == JUDGEMENT:
         return CLINICAL_JUDGEMENT
@@ -51,6 +54,19 @@ def objection(reading: Reading) -> str | None:
     if words := unheeded(reading):
         return f"graphkb cannot take '{words}' into account there. `graphkb templates` lists what can be asked."
     return None
+
+
+def _verbs_of_training(reading: Reading) -> list[Unit]:
+    """The model learnt the default procedure's verbs. Where they name nothing, it would take one for any action."""
+    if reading.lexicon.vocabulary.verbs.keys() >= DEFAULT.verbs.keys():
+        return []
+    spellings = lexicon_with().spellings
+    return [
+        unit
+        for unit, role in zip(reading.units, reading.roles, strict=True)
+        if not unit.kind and role not in ("group", "field")
+        if role.endswith("verb") or (spellings.get(unit.text, "")[:1] == "V" and unit.text not in fixed_words())
+    ]
 
 
 def _unusable_name(reading: Reading) -> str | None:

@@ -123,7 +123,7 @@ class Speaker:
         term = DEFAULT.verbs.get(verb) or DEFAULT.groups.get(verb)
         if not term or not (groups := term.loose_words):
             return (
-                DEFAULT.verb_form(verb, form)
+                DEFAULT.verb_form(verb, "ing" if form == "ing" else "ed")
                 if form in ("ing", "ed") and verb.isalpha() and not verb.endswith(("ing", "ed"))
                 else verb
             )
