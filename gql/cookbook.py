@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from graphkb.procedures import default_procedure
+
 _EXAMPLE = re.compile(r"\n\n((?:[^\n]+\n)+)\n```cypher\n(.*?)\n```", re.DOTALL)
 
 
@@ -14,10 +16,17 @@ def sections(manual: str) -> list[dict[str, Any]]:
     for section in manual.split("\n## ")[1:]:
         found[section.partition("\n")[0]] = [(_title(lead), query) for lead, query in _EXAMPLE.findall(section)]
     return [
-        {"title": heading, "examples": [{"title": title, "query": query} for title, query in examples]}
+        {"title": heading, "examples": [_example(*example) for example in examples]}
         for heading, examples in found.items()
         if examples
     ]
+
+
+def _example(title: str, query: str) -> dict[str, Any]:
+    """With the names of the default procedure that it needs, so that a store without them is not offered it."""
+    usual = default_procedure()
+    quoted = {name for text in re.findall(r"'([^']*)'", query) for name in text.split(",")}
+    return {"title": title, "query": query, "names": sorted(quoted & {*usual.objects, *usual.verbs})}
 
 
 def _title(lead: str) -> str:

@@ -104,9 +104,16 @@ class Mutation:
         relations: Annotated[str | None, argument("The relation method, such as `bgnn+tde`.")] = None,
         force: Annotated[bool, argument("Run even if the same file, models and settings are stored.")] = False,
         replace: Annotated[bool | None, argument(_REPLACE)] = None,
+        procedure: Annotated[str | None, argument("Its name. By default, the video's or the model's.")] = None,
     ) -> list[Job]:
         options = {"stills": stills, "image_rate": image_rate, "min_score": min_score, "force": force or replace}
-        chosen = {"fps": "all" if every_frame else fps, "model": model, "relations": relations, **options}
+        chosen = {
+            "fps": "all" if every_frame else fps,
+            "model": model,
+            "relations": relations,
+            "procedure": procedure,
+            **options,
+        }
         said = {name: value for name, value in chosen.items() if value is not None}
         queued = await run_in_threadpool(_submit, info.context.kb.store, path, id, join, said, replace is False)
         return [Job.of(item) for item in queued]
@@ -135,6 +142,11 @@ class Mutation:
         await run_in_threadpool(info.context.kb.delete, id)
         return id
 
+    @strawberry.mutation(description="Remove a metadata field from every video. Returns the name.")
+    async def delete_field(self, info: Info, name: Annotated[str, argument("The field's name.")]) -> str:
+        await run_in_threadpool(info.context.kb.delete_field, name)
+        return name
+
 
 def _submit(
     store: Store, path: str, video: str | None, join: bool, options: dict[str, Any], keep_stored: bool
@@ -147,6 +159,9 @@ def _submit(
     check_known(options.get("model", "auto"), model_names(), "model")  # never a folder of weights
     if not re.fullmatch(r"[\w+-]{0,60}", options.get("relations", "")):
         raise InputError("`relations` is the name of a method, such as bgnn+tde.")
+    if re.search(r"[./\\]", options.get("procedure", "")):
+        raise InputError("`procedure` is a name, never a file.")
+    options["procedure"] = orders.procedure_record(store, options.get("procedure"))
     found = orders.orders_for([orders.under_root(root, path)], video, Settings.from_options(**options), join)
     if keep_stored:  # an order that chooses nothing replaces nothing
         stored = {records.video_key(run.video) for run in store.snapshot().catalogue.runs if run.is_model}

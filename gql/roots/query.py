@@ -1,5 +1,6 @@
 """The root of the schema."""
 
+from collections import Counter
 from itertools import islice
 from typing import Annotated, Any
 
@@ -21,18 +22,22 @@ from graphkb.gql.types import inputs
 from graphkb.gql.types.analysis import CaseOrder, Exclusion, Match, OrderResult, SearchResult, Statistics
 from graphkb.gql.types.frames import Frame
 from graphkb.gql.types.inputs import to_activity, to_cohort
-from graphkb.gql.types.questions import Answer, CypherResult, Engine, Scope, Template, Vocabulary
+from graphkb.gql.types.questions import Answer, CypherResult, Engine, Scope, Template
 from graphkb.gql.types.videos import Video
+from graphkb.gql.types.vocabulary import OfProcedure, Procedure, Vocabulary
 from graphkb.models.vqa.loading import shared_engine
 from graphkb.qa import ask, suggest
 from graphkb.qa.language import templates
-from graphkb.records import Need, natural_order, video_key
+from graphkb.records import Need, natural_order, picked, video_key
 from graphkb.store import console
 
 Cohort = Annotated[inputs.Cohort | None, argument("Which cases. By default, all.")]
 VideoId = Annotated[ID, argument("The video's id, in any letter case.")]
 AboutVideo = Annotated[ID | None, argument("The video that it is about.")]
 AboutTime = Annotated[float | None, argument("The time of the frame that it is about, in seconds.")]
+AboutProcedure = Annotated[
+    str | None, argument("For a cohort: only this procedure. A figure over several needs one, or `all`.")
+]
 IncludePartial = Annotated[
     bool, argument("Also count cases covered for under 90% of their length, and clips under 5 minutes.")
 ]
@@ -50,7 +55,7 @@ class Query:
         check_size(first)
         chosen = to_cohort(cohort)
         videos, excluded = chosen.choose(info.context.snapshot)
-        source = chosen.source
+        source = picked(chosen.source)
         found = [v for v in videos if not source or source in v.phase_sources or v.run_for(Need(), source)]
         if after:
             last = natural_order(read_cursor(after, str)[0])
@@ -158,14 +163,21 @@ class Query:
         time: AboutTime = None,
         engine: Annotated[Engine | None, argument("By default, AUTO.")] = None,
         source: Source = None,
+        procedure: AboutProcedure = None,
     ) -> Answer:
         chosen = (engine or Engine.AUTO).value
         asked = (info.context.snapshot, question, video, time, chosen, source)
-        return Answer.of(await run_in_threadpool(ask.ask, *asked, learned=shared_engine))
+        return Answer.of(await run_in_threadpool(ask.ask, *asked, learned=shared_engine, procedure=procedure))
 
     @strawberry.field(description="The kinds of question, with their typed slots.")
-    def templates(self, scope: Annotated[Scope | None, argument("Only this scope.")] = None) -> list[Template]:
-        return [Template.of(template) for template in templates.templates(scope.value if scope else None)]
+    def templates(
+        self,
+        info: Info,
+        scope: Annotated[Scope | None, argument("Only this scope.")] = None,
+        procedure: OfProcedure = None,
+    ) -> list[Template]:
+        terms = Vocabulary.of(info.context.snapshot, procedure).terms
+        return [Template.of(template, terms) for template in templates.templates(scope.value if scope else None)]
 
     @strawberry.field(description="Answer a template without wording a question.")
     async def run_template(
@@ -176,10 +188,11 @@ class Query:
         video: AboutVideo = None,
         time: AboutTime = None,
         source: Source = None,
+        procedure: AboutProcedure = None,
     ) -> Answer:
         given: Any = slots or {}
         return Answer.of(
-            await run_in_threadpool(ask.run_template, info.context.snapshot, id, given, video, time, source)
+            await run_in_threadpool(ask.run_template, info.context.snapshot, id, given, video, time, source, procedure)
         )
 
     @strawberry.field(description="Questions that a frame's graph can answer, the plainest first.")
@@ -194,15 +207,15 @@ class Query:
         return await run_in_threadpool(suggest.suggest, info.context.snapshot, video, time, count, source)
 
     @strawberry.field(description="The names that can be used.")
-    def vocabulary(self, info: Info) -> Vocabulary:
+    def vocabulary(self, info: Info, procedure: OfProcedure = None) -> Vocabulary:
+        return Vocabulary.of(info.context.snapshot, procedure)
+
+    @strawberry.field(description="The default procedure, and those that were stored with a video.")
+    def procedures(self, info: Info) -> list[Procedure]:
         catalogue = info.context.snapshot.catalogue
-        return Vocabulary(
-            objects=sorted(catalogue.object_names),
-            verbs=sorted(catalogue.verbs),
-            phases=sorted(catalogue.phase_names),
-            sources=sorted({run.source for run in catalogue.runs}.union(*(v.phase_sources for v in catalogue.videos))),
-            metadata_fields=sorted(catalogue.metadata_fields),
-        )
+        counts = Counter(video.procedure for video in catalogue.videos)
+        known = info.context.counted(list(catalogue.procedures.values()))
+        return [Procedure(name=each.name, words=list(each.words), video_count=counts[each.name]) for each in known]
 
     @strawberry.field(description="Run Cypher that only reads the graph. Start from `CURRENT` to count nothing twice.")
     async def cypher(

@@ -13,6 +13,7 @@ from graphkb.gql.resolving.context import Info
 from graphkb.gql.resolving.fields import about
 from graphkb.gql.resolving.paging import PageInfo
 from graphkb.gql.types.frames import PICTURE, Overlay, picture_url
+from graphkb.records import Need
 
 PARTIAL = "What it lacks of a whole operation, if it is a clip or partly covered and is counted all the same."
 
@@ -36,13 +37,14 @@ class Exclusion:
 @strawberry.type(description="A stretch of a video in which the whole pattern holds.")
 class Match:
     video: strawberry.ID = about("The video's id.")
-    source: str = about("The run that shows it.")
+    source: str = about("The source that shows it, or the sources that were resolved, joined by `+`.")
     start: float = about("Seconds.")
     end: float = about("Seconds. The match does not include this moment.")
 
     @strawberry.field(description=PICTURE)
     def picture(self, info: Info, overlay: Overlay = False) -> str | None:
-        return picture_url(info, self.video, self.source, self.start, overlay)
+        boxed = info.context.snapshot.video(self.video).run_at(self.start, Need.of("boxes"), self.source)
+        return picture_url(info, self.video, boxed.source if boxed else self.source, self.start, overlay)
 
 
 @strawberry.type(description="A page of matches, in order of video and time.")

@@ -69,7 +69,7 @@ PICTURE = "The path of its JPEG picture on this server, or null if the video has
 @strawberry.type(description="One sampled frame. It stands for the time from `time` to `time + duration`.")
 class Frame:
     video: strawberry.ID = about("Its video's id.")
-    source: str = about("Its run's source.")
+    source: str = about("The source whose objects it shows.")
     time: float = about("Seconds from the video's first frame.")
     duration: float = about("The sampling interval, in seconds.")
     hidden: Hidden | None = about("Null for an ordinary frame.")

@@ -1,4 +1,4 @@
-"""Answers, templates, the vocabulary and Cypher results."""
+"""Answers, templates and Cypher results."""
 
 from enum import Enum
 from typing import Any
@@ -6,12 +6,11 @@ from typing import Any
 import strawberry
 from strawberry.scalars import JSON
 
-from graphkb.gql.resolving.context import Info
 from graphkb.gql.resolving.fields import about
+from graphkb.procedures import Procedure
 from graphkb.qa.answer import Answer as Result
 from graphkb.qa.language import templates
 from graphkb.qa.language.slots import SLOTS
-from graphkb.scene import PLACINGS
 from graphkb.store import console
 
 
@@ -50,7 +49,7 @@ class Answer:
     video: strawberry.ID | None = about("The video that it is about.")
     time: float | None = about("The time of the frame that it is about.")
     run: strawberry.ID | None = about("The id of the run that answered.")
-    source: str | None = about("That run's source.")
+    source: str | None = about("That run's source, or the sources that were resolved, joined by `+`.")
     sources: JSON = about("For a cohort: the cases that answered, counted by source.")
     source_seconds: JSON = about("For how many seconds each source decided the answer.")
     excluded: JSON = about("For a cohort: each case that could not answer, and why.")
@@ -78,7 +77,15 @@ class Slot:
     type: str = about("Such as object, verb, phase, activity, description, relation, seconds or count.")
     required: bool = about("Whether every wording has it.")
     example: str = about("A text that fits.")
-    choices: list[str] = about("The default vocabulary's names for it, if it is a name.")
+    choices: list[str] = about("The vocabulary's names for it, if it is a name.")
+
+    @classmethod
+    def of(cls, name: str, required: bool, terms: Procedure) -> "Slot":
+        kind = SLOTS[name]
+        names = {"object": terms.objects, "instrument": terms.acting, "verb": terms.verbs, "phase": terms.phases}
+        choices = list(names.get(kind.name, ()))
+        example = choices[0] if choices and kind.example not in choices else kind.example
+        return cls(name=name, type=kind.name, required=required, example=example, choices=choices)
 
 
 @strawberry.type(description="A kind of question.")
@@ -90,35 +97,10 @@ class Template:
     caveat: str | None = about("What its answers cannot show.")
 
     @classmethod
-    def of(cls, template: templates.Template) -> "Template":
-        slots = [
-            Slot(name=name, type=kind.name, required=required, example=kind.example, choices=list(kind.choices))
-            for name, required in template.slots.items()
-            for kind in [SLOTS[name]]
-        ]
+    def of(cls, template: templates.Template, terms: Procedure) -> "Template":
+        slots = [Slot.of(name, required, terms) for name, required in template.slots.items()]
         identifier, scope = strawberry.ID(template.id), Scope(template.scope)
         return cls(id=identifier, scope=scope, wording=template.sentences[0], slots=slots, caveat=template.caveat)
-
-
-@strawberry.type(description="The names that filters and questions accept: the defaults, and any that imports brought.")
-class Vocabulary:
-    objects: list[str] = about("Instruments and anatomy.")
-    verbs: list[str] = about("Verbs.")
-    phases: list[str] = about("Phases.")
-    sources: list[str] = about("The sources of the stored runs and phases.")
-    metadata_fields: list[str] = about("The fields of case metadata.")
-
-    @strawberry.field(description="Those of the objects that are instruments.")
-    def instruments(self, info: Info) -> list[str]:
-        return sorted(info.context.snapshot.catalogue.vocabulary.instruments)
-
-    @strawberry.field(description="The phases in the order of an operation. Those that imports brought come last.")
-    def ordered_phases(self, info: Info) -> list[str]:
-        return list(info.context.snapshot.catalogue.vocabulary.phases)
-
-    @strawberry.field(description="The spatial predicates of a search pattern.")
-    def placings(self) -> list[str]:
-        return list(PLACINGS)
 
 
 @strawberry.type(description="The result of a Cypher query.")

@@ -3,10 +3,12 @@
 from typing import Annotated, Any
 
 import strawberry
+from starlette.concurrency import run_in_threadpool
 from strawberry.scalars import JSON
 
 from graphkb import records
 from graphkb.analysis.activity import known_phase
+from graphkb.analysis.cohort import with_phases_for
 from graphkb.gql.resolving.context import Info
 from graphkb.gql.resolving.fields import Source, Time, about, argument
 from graphkb.gql.resolving.paging import First, check_size
@@ -14,6 +16,7 @@ from graphkb.gql.types import run_lists
 from graphkb.gql.types.analysis import Disagreement, Interval, intervals_of
 from graphkb.gql.types.frames import Frame
 from graphkb.records import Need, picked
+from graphkb.timeline.rule import deciders
 from graphkb.times import parse_time
 
 
@@ -25,12 +28,30 @@ class Phase:
     source: str = about("Who says so. A phase is several stretches where its source changes.")
 
 
+@strawberry.type(description="A stretch of the timeline: a presence, an action, a phase or out-of-body time.")
+class Segment:
+    kind: str = about("`presence`, `action`, `phase` or `out_of_body`.")
+    key: str = about("A class, an action as `instrument,verb,target`, or a phase.")
+    start: float = about("Seconds.")
+    end: float = about("Seconds. The segment does not include this moment.")
+    score: float = about("The mean score of its frames, or 1 for labels.")
+    source: str = about("Who says so.")
+
+
+@strawberry.type(description="A stretch in which a run's frames come from one source.")
+class Stretch:
+    source: str = about("That source. A fact that it did not look for comes from the next that did.")
+    start: float = about("Seconds.")
+    end: float = about("Seconds.")
+
+
 @strawberry.type(description="One source's account of a video: the model's predictions, or a set of labels.")
 class Run:
     id: strawberry.ID = about("Changes when the run is replaced.")
     source: str = about("`model`, or the label set's name. A resolved timeline has its sources, joined by `+`.")
     covers: list[str] = about("The facts that it records: instruments, counts, anatomy, boxes and actions.")
     names: list[str] = about("The classes that it looked for. It says nothing about the presence of any other.")
+    instruments: list[str] = about("The instruments that it saw.")
     stills: bool = about("Whether its frames are unrelated pictures.")
     frame_count: int = about("How many frames it has.")
     seconds: float = about("How much time it spans.")
@@ -43,12 +64,18 @@ class Run:
 
     @classmethod
     def of(cls, run: records.Run) -> "Run":
-        shared = ("id", "source", "covers", "names", "stills", "seconds", "created", "provenance")
+        shared = ("id", "source", "covers", "names", "instruments", "stills", "seconds", "created", "provenance")
         return cls(frame_count=run.frames, listed_run=run, **{name: getattr(run, name) for name in shared})
 
     @strawberry.field(description="The time that was labelled or processed. Outside it, nothing counts as absent.")
     def spans(self, info: Info) -> list[Interval]:
         return intervals_of(info, self.listed_run.spans)
+
+    @strawberry.field(description="Its spans, split where the source of its frames changes.")
+    def stretches(self, info: Info) -> list[Stretch]:
+        decided = deciders(self.listed_run.layers or [self.listed_run], Need())
+        found = sorted((start, end, run.source) for run, spans in decided for start, end in spans)
+        return [Stretch(source=source, start=start, end=end) for start, end, source in info.context.counted(found)]
 
 
 @strawberry.type(description="One operation: its runs, phases and case metadata.")
@@ -90,11 +117,31 @@ class Video:
         run = self.record.run_for(Need(), source) if picked(source) else self.record.current
         return Run.of(run) if run else None
 
-    @strawberry.field(description="Its phases, in time order.")
-    def phases(self, info: Info, name: Annotated[str | None, argument("Only this phase.")] = None) -> list[Phase]:
+    @strawberry.field(description="The sources that name phases.")
+    def phase_sources(self) -> list[str]:
+        return sorted(self.record.phase_sources)
+
+    @strawberry.field(description="Its phases, in time order. A source with a run but no phases has the resolved ones.")
+    def phases(
+        self, info: Info, name: Annotated[str | None, argument("Only this phase.")] = None, source: Source = None
+    ) -> list[Phase]:
+        info.context.snapshot.check_source(source)
         name = name and known_phase(info.context.snapshot.catalogue, name)
-        found = (phase for phase in self.record.phase_segments if name in (None, phase.key))
+        found = (phase for phase in with_phases_for(self.record, source).phase_segments if name in (None, phase.key))
         return info.context.counted([Phase(name=p.key, start=p.start, end=p.end, source=p.source) for p in found])
+
+    @strawberry.field(description="Its whole timeline, in time order. Empty if the source says nothing of it.")
+    async def segments(self, info: Info, source: Source = None) -> list[Segment]:
+        context, video = info.context, self.record
+        context.snapshot.check_source(source)
+
+        def read() -> list[Segment]:
+            context.spend(0)  # in the thread, so that reads which are still waiting stop with the budget
+            found = context.counted(context.snapshot.segments(video.id, source))
+            return [Segment(**segment._asdict()) for segment in found]
+
+        is_silent = not (video.runs_from(source) or video.phases_from(source).phases or video.out_of_body)
+        return [] if is_silent else await run_in_threadpool(read)
 
     @strawberry.field(description="The time outside the patient, which has no objects or pictures. Null if unknown.")
     def out_of_body(self, info: Info) -> list[Interval] | None:

@@ -2,39 +2,47 @@
 
 import { momentLink } from "../core/address.js";
 import { fill, h } from "../core/dom.js";
-import { casesBySource, clock, counted, sourceName, span, words } from "../core/format.js";
+import { casesBySource, clock, counted, secondsBySource, sourceName, span, words } from "../core/format.js";
+import { forExplorer } from "../core/problem.js";
 import { button, iconButton } from "../parts/controls.js";
 import { csvButton } from "../parts/csv.js";
 import { exclusions } from "../parts/exclusions.js";
+import { procedureNote } from "../parts/procedures.js";
 import { notice, withCommands } from "../parts/states.js";
 import { valueTable } from "../parts/table.js";
 
-export const ANSWER_FIELDS =
-  "text status engine confidence understood video time source sources excluded evidence rows caveats suggestions csv";
+export const ANSWER_FIELDS = `text status engine confidence understood template video time source sources sourceSeconds
+  excluded evidence rows caveats suggestions csv`;
 const OBSTACLES = { NOT_PROCESSED: "Not processed", CANNOT_ANSWER: "Cannot answer", AMBIGUOUS: "Ambiguous" };
 const LONG_TEXT = 70;
 const FIRST_INTERVALS = 12;
 
-export function answerCard(answer, { here, picture, onDismiss }) {
-  const { status, text, evidence, rows } = answer;
+/** `asked` has the source and the procedure that the question was put to, and `choices` ways to put it again. */
+export function answerCard(answer, { asked, here, picture, choices, onDismiss }) {
+  const { status, evidence, rows } = answer;
+  const text = forExplorer(answer.text);
   const isAnswered = status === "ANSWERED";
-  const linkTo = (moment, label) => momentChip(moment, label, here);
+  // A frame's objects and a disagreement belong to one source. Other evidence is on the timeline that was asked.
+  const keepsSource = asked.source || answer.time !== null || answer.template === "disagreement";
+  const placed = (moment) => (keepsSource ? moment : { ...moment, source: null });
+  const linkTo = (moment, label) => momentChip(placed(moment), label, here);
   return h(
     `article.answer.${status.toLowerCase()}`,
     { "aria-label": "Answer" },
     iconButton("close", "Dismiss the answer", onDismiss),
     !isAnswered && h("span.badge.obstacle", OBSTACLES[status] ?? status),
     h("p.text", { class: isAnswered && text.length < LONG_TEXT && "short" }, withCommands(text)),
+    choices,
     answer.suggestions.length > 0 &&
       h("p.muted", `Known names close to it: ${answer.suggestions.map(words).join(", ")}`),
-    notice(...answer.caveats),
-    facts(answer, linkTo),
+    notice(...answer.caveats.map(forExplorer)),
+    facts(answer, asked, linkTo),
     picture,
     evidence.intervals.length > 0 && intervals(answer, linkTo),
     exclusions(answer.excluded),
     rows.length > 0 &&
       folded(`Table of ${counted(rows.length, "row")}`, () => [
-        valueTable([...new Set(rows.flatMap(Object.keys))], rows),
+        valueTable([...new Set(rows.flatMap(Object.keys))], rows, (moment) => momentLink(placed(moment))),
         h(
           "div.actions",
           csvButton("answer", () => answer.csv),
@@ -45,13 +53,15 @@ export function answerCard(answer, { here, picture, onDismiss }) {
   );
 }
 
-function facts(answer, linkTo) {
+function facts(answer, asked, linkTo) {
   const { status, video, time, source, sources, evidence } = answer;
-  const place = video && (time === null ? video : linkTo({ video, source, start: time }, `${video} at ${clock(time)}`));
+  const frame = { video, source, start: time, isFrame: true };
+  const place = video && (time === null ? video : linkTo(frame, `${video} at ${clock(time)}`));
   const listed = [
     ["Read as", answer.understood],
     ["About", place || (Object.keys(sources).length > 0 && casesBySource(sources))],
-    ["Source", source && sourceName(source)],
+    ["Procedure", !video && procedureNote(asked.procedure)],
+    ["Source", secondsBySource(answer.sourceSeconds) ?? (source && sourceName(source))],
     ["Engine", answer.engine],
     [
       "Confidence",

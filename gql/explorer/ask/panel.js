@@ -4,12 +4,17 @@ import { choiceFrom, numberFrom } from "../core/address.js";
 import { graphql } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { form, segmented, select, submitButton, suggestionList } from "../parts/controls.js";
+import { mixedChoices, procedureMenu } from "../parts/procedures.js";
 import { createRegion } from "../parts/states.js";
 import { ANSWER_FIELDS, answerCard } from "./answer.js";
 import { suggestions } from "./suggestions.js";
 
-const ASK = `query($question: String!, $video: ID, $time: Float, $source: String, $engine: Engine) {
-  ask(question: $question, video: $video, time: $time, source: $source, engine: $engine) { ${ANSWER_FIELDS} }
+const ASK = `query(
+  $question: String!, $video: ID, $time: Float, $source: String, $engine: Engine, $procedure: String
+) {
+  ask(question: $question, video: $video, time: $time, source: $source, engine: $engine, procedure: $procedure) {
+    ${ANSWER_FIELDS}
+  }
 }`;
 const SCOPES = [
   ["frame", "This frame"],
@@ -27,9 +32,9 @@ const SETTLING_MS = 300; // stepping through frames should not ask for suggestio
 export function questionFrom(parameters) {
   const among = (name, choices) => choiceFrom(parameters, name, [...new Map(choices).keys()]);
   const q = parameters.get("q");
-  return q
-    ? { q, about: among("about", SCOPES), engine: among("engine", ENGINES), at: numberFrom(parameters, "at", null) }
-    : null;
+  if (!q) return null;
+  const [about, engine] = [among("about", SCOPES), among("engine", ENGINES)];
+  return { q, about, engine, at: numberFrom(parameters, "at", null), procedure: parameters.get("procedure") };
 }
 
 /**
@@ -39,6 +44,7 @@ export function questionFrom(parameters) {
  */
 export function createAskPanel({
   question,
+  vocabulary,
   scope = "frame",
   signal,
   about,
@@ -62,11 +68,23 @@ export function createAskPanel({
   let shown = question;
   let hasFrame = true;
   let timer, suggesting, listed;
-  const scopes = segmented("About", SCOPES, current, (chosen) => {
+  const procedure = procedureMenu(vocabulary.procedures, question?.procedure, () => suggest(), true);
+  const scopes = segmented("About", SCOPES, current, setScope);
+  if (procedure) procedure.hidden = current !== "cohort";
+
+  function setScope(chosen) {
     current = chosen;
+    if (procedure) procedure.hidden = chosen !== "cohort";
     onScope?.(chosen);
     suggest();
-  });
+  }
+
+  function askOfProcedure(name) {
+    [input.value, procedure.value] = [shown.q, name];
+    scopes.choose("cohort");
+    setScope("cohort");
+    submit();
+  }
 
   function ask(asked, isRestored) {
     shown = asked;
@@ -75,6 +93,7 @@ export function createAskPanel({
       question: asked.q,
       engine: asked.engine.toUpperCase(),
       source,
+      procedure: asked.procedure,
       ...((here || asked.about !== "cohort") && { video: video.id }),
       ...(asked.about === "frame" && { time: asked.at ?? time }),
     };
@@ -82,7 +101,9 @@ export function createAskPanel({
       const answer = (await graphql(ASK, variables, own)).ask;
       own.throwIfAborted();
       onAnswer?.(answer, isRestored);
-      return answerCard(answer, { here, onDismiss: dismiss, picture: await illustrate?.(answer, own) });
+      const choices = answer.status === "AMBIGUOUS" && mixedChoices(answer.text, vocabulary.procedures, askOfProcedure);
+      const picture = await illustrate?.(answer, own);
+      return answerCard(answer, { asked: variables, here, choices, picture, onDismiss: dismiss });
     });
   }
 
@@ -92,6 +113,7 @@ export function createAskPanel({
       about: current,
       engine: engine.value,
       at: current === "frame" ? about().time : null,
+      procedure: (current === "cohort" && procedure?.value) || null,
     };
     onAsk(asked);
     ask(asked, false);
@@ -111,7 +133,8 @@ export function createAskPanel({
 
   async function offer() {
     const own = (suggesting = Symbol());
-    const texts = current === "frame" && !hasFrame ? [] : await suggestions(current, about(), signal);
+    const names = vocabulary.of(procedure?.value);
+    const texts = current === "frame" && !hasFrame ? [] : await suggestions(current, about(), names, signal);
     if (own !== suggesting || texts.join() === listed) return;
     listed = texts.join();
     fill(
@@ -137,7 +160,7 @@ export function createAskPanel({
     form(
       ".stack",
       submit,
-      h("div.ask-about", scopes.element, context),
+      h("div.ask-about", scopes.element, procedure, context),
       h("div.ask-row", input, submitButton("Ask")),
       h("label.inline.engine", h("span.muted", "Engine"), engine),
     ),

@@ -1,7 +1,7 @@
 // Questions on a page of their own.
 
 import { numberFrom, pushAddress } from "../core/address.js";
-import { allVideos } from "../core/catalogue.js";
+import { allVideos, loadVocabulary } from "../core/catalogue.js";
 import { h } from "../core/dom.js";
 import { clock, parseClock } from "../core/format.js";
 import { light } from "../operation/lighting.js";
@@ -12,7 +12,8 @@ import { emptyStore } from "../parts/empty-store.js";
 import { createAskPanel, questionFrom } from "./panel.js";
 
 export async function render(parameters, signal) {
-  const videos = await allVideos("hasMedia phases { name }", signal);
+  const fields = "duration hasMedia phases { name } run { instruments }";
+  const [videos, vocabulary] = await Promise.all([allVideos(fields, signal), loadVocabulary(signal)]);
   if (!videos.length) return emptyStore();
   const named = (id) => videos.find((video) => video.id === id) ?? { id, phases: [] };
   const question = questionFrom(parameters);
@@ -38,6 +39,7 @@ export async function render(parameters, signal) {
 
   const panel = createAskPanel({
     question,
+    vocabulary,
     scope,
     signal,
     context: [picker, timeLabel],
@@ -56,7 +58,7 @@ export async function render(parameters, signal) {
 /** The frame that the answer is about, with its evidence lit up. */
 async function evidencePicture({ time, source, evidence }, video, signal) {
   if (time === null || !source || !(video.hasMedia || evidence.objects.some((item) => item.box))) return null;
-  const moment = await createMoments(video, { source }, signal)(time);
+  const moment = await createMoments(video, [{ source, start: 0, end: Infinity }], signal)(time);
   const stage = createStage(signal, () => light(stage.element, evidence));
   stage.show(moment, sceneOf(moment.frame, 0));
   return stage.element;

@@ -1,4 +1,5 @@
 import { fetchJson, post, problemIn } from "../core/api.js";
+import { loadVocabulary } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
 import { segmented } from "../parts/controls.js";
@@ -18,7 +19,14 @@ export const cypher = {
   valuesName: "Parameters",
   hint: "Read-only",
   runsFromAddress: true,
-  examples: (signal) => fetchJson(new URL("cookbook.json", import.meta.url), signal),
+
+  /** The manual's, less those about names that this store does not have. */
+  async examples(signal) {
+    const address = new URL("cookbook.json", import.meta.url);
+    const [sections, { objects, verbs }] = await Promise.all([fetchJson(address, signal), loadVocabulary(signal)]);
+    const fits = ({ names }) => names.every((name) => objects.includes(name) || verbs.includes(name));
+    return sections.map((section) => ({ ...section, examples: section.examples.filter(fits) }));
+  },
 
   async run(query, parameters, signal) {
     const reply = await post(CYPHER, { query, parameters }, signal);

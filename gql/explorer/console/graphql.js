@@ -18,26 +18,26 @@ const EXAMPLES = {
     relations(kind: ACTION) { subject { name } predicate object { name } score }
   }
 }`,
-  "Moments of a pattern": `{
-  search(pattern: [{subject: "hook", predicate: "dissect", object: "cystic_duct"}], minLength: 3, first: 10) {
+  "Moments of a pattern": `query($instrument: String, $verb: String, $target: String) {
+  search(pattern: [{subject: $instrument, predicate: $verb, object: $target}], minLength: 3, first: 10) {
     nodes { video start end }
     excluded { video reason }
   }
 }`,
-  "Cuts within a minute of clipping": `{
-  order(first: {verb: "clip"}, second: {verb: "cut"}, order: BEFORE, seconds: 60) {
+  "Order in time": `query($instrument: String, $other: String, $procedure: String) {
+  order(first: {subject: $instrument}, second: {subject: $other}, order: BEFORE, cohort: {procedure: $procedure}) {
     count denominator
     cases { video holds }
   }
 }`,
-  "A cohort statistic": `{
-  statistics(activity: {subject: "hook"}, measure: DURATION) {
+  "A cohort statistic": `query($instrument: String, $procedure: String) {
+  statistics(activity: {subject: $instrument}, measure: DURATION, cohort: {procedure: $procedure}) {
     groups { denominator median q1 q3 }
     excluded { video reason }
   }
 }`,
   "A question": `query($video: ID) {
-  ask(question: "When does the clipper first appear?", video: $video) { answer text status confidence understood }
+  ask(question: "Which instruments were used?", video: $video) { answer text status confidence understood }
 }`,
 };
 

@@ -12,7 +12,12 @@ import { graphqlConsole } from "./graphql.js";
 
 const CONSOLES = { cypher, graphql: graphqlConsole };
 const SAMPLE = `query($id: ID!) {
-  video(id: $id) { frames(first: 1) { nodes { time } } events(actions: true, first: 1) { nodes { start } } }
+  video(id: $id) {
+    procedure
+    run { instruments }
+    frames(first: 1) { nodes { time } }
+    events(actions: true, first: 1) { nodes { start subject verb target } }
+  }
 }`;
 const drafts = new Map(); // each language's last address, so that switching loses no typing
 
@@ -78,11 +83,14 @@ export async function render(parameters, signal) {
   );
 }
 
-/** For the examples that take them: the video that records the most, and a time at which something happens in it. */
+/** For the examples that take them: the video that records the most, and something that happens in it. */
 async function sampleValues(signal) {
   const richness = ({ run }) => run?.covers.length ?? 0;
   const [richest] = (await allVideos("run { covers }", signal)).sort((a, b) => richness(b) - richness(a));
   if (!richest) return { video: "case01", time: 0 };
-  const { events, frames } = (await graphql(SAMPLE, { id: richest.id }, signal)).video;
-  return { video: richest.id, time: events.nodes[0]?.start ?? frames.nodes[0]?.time ?? 0 };
+  const { procedure, run, events, frames } = (await graphql(SAMPLE, { id: richest.id }, signal)).video;
+  const instruments = run?.instruments ?? [];
+  const { start = frames.nodes[0]?.time ?? 0, subject = instruments[0], verb, target } = events.nodes[0] ?? {};
+  const other = instruments.find((name) => name !== subject);
+  return { video: richest.id, time: start, procedure, instrument: subject, other, verb, target };
 }

@@ -11,9 +11,23 @@ export async function allVideos(fields, signal) {
   return videos;
 }
 
+const VOCABULARY = `{
+  vocabulary { ...names }
+  procedures { name videoCount vocabulary { ...names } }
+}
+fragment names on Vocabulary {
+  objects instruments verbs placings phases: orderedPhases sources metadataFields
+  commonInstruments(first: 2) commonActions(first: 1)
+}`;
+
+/** The whole store's names. `procedures` are those that have a video, and `of(name)` gives one's own names. */
 export async function loadVocabulary(signal) {
-  const query = "{ vocabulary { objects instruments verbs placings phases: orderedPhases sources metadataFields } }";
-  return (await graphql(query, {}, signal)).vocabulary;
+  const { vocabulary, procedures } = await graphql(VOCABULARY, {}, signal);
+  return {
+    ...vocabulary,
+    procedures: procedures.filter(({ videoCount }) => videoCount).map(({ name }) => name),
+    of: (procedure) => procedures.find(({ name }) => name === procedure)?.vocabulary ?? vocabulary,
+  };
 }
 
 export function metadataText(video, field) {

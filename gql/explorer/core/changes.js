@@ -8,7 +8,7 @@ let revision = "";
 let known = null;
 let looking = null;
 
-/** The listener gets {ids, deleted, withheld, replaced}: the videos that there are, and those that lost something. */
+/** The listener gets {ids, deleted, withheld, replaced}: the videos that there are, and those that changed. */
 export function onStoreChange(listener, signal) {
   listeners.add(listener);
   signal?.addEventListener("abort", () => listeners.delete(listener));
@@ -38,7 +38,7 @@ async function compare() {
     ids: [...known.keys()],
     deleted: [...before.keys()].filter((id) => !known.has(id)),
     withheld: idsWhere((video, old) => String(video.withheld) !== String(old?.withheld ?? [])),
-    replaced: idsWhere((video, old) => old?.contents.some((item) => !video.contents.includes(item))),
+    replaced: idsWhere((video, old) => old && String(old.contents) !== String(video.contents)),
   };
   for (const listener of [...listeners]) listener(change);
 }

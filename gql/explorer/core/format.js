@@ -51,8 +51,18 @@ export function counted(count, noun) {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** The timeline that is resolved from every source, which is what naming none gives. */
+export const ALL_SOURCES = "All sources";
+
 export function sourceName(source) {
-  return source === "model" ? "Model" : source === "labels" ? "Labels" : `Labels: ${source}`;
+  const name = (one) => (one === "model" ? "Model" : one === "labels" ? "Labels" : `Labels: ${one}`);
+  return source.split("+").map(name).join(" + ");
+}
+
+/** {expert: 10, model: 90} as "10 s of video from expert, 1 min 30 s from model". Null unless there are several. */
+export function secondsBySource(seconds) {
+  const parts = Object.entries(seconds).map(([source, share]) => `${duration(share)} from ${source}`);
+  return parts.length > 1 ? parts.join(", ").replace(" from", " of video from") : null;
 }
 
 /** {cholect45: 8, model: 2} as "10 cases (8 cholect45, 2 model)". */

@@ -2,7 +2,7 @@
 
 import { metadataText } from "../core/catalogue.js";
 
-const [ID, SOURCE] = [Symbol("id"), Symbol("source")];
+const [ID, PROCEDURE, SOURCE] = [Symbol("id"), Symbol("procedure"), Symbol("source")];
 const YES_NO = new Map([
   ["true", "yes"],
   ["false", "no"],
@@ -33,6 +33,7 @@ function cellsOf(video) {
   const sources = video.runs.flatMap(({ source, provenance }) => [source, provenance.model].filter(Boolean));
   return [
     [ID, video.id],
+    [PROCEDURE, video.procedure],
     ...sources.map((source) => [SOURCE, source]),
     ...Object.keys(video.metadata).map((field) => [field, metadataText(video, field)]),
   ].map(([field, text]) => ({ video, field, text: plain(String(text)) }));

@@ -7,11 +7,11 @@ import { openDialog } from "./dialog.js";
 
 const INGEST = `mutation(
   $path: String!, $id: ID, $model: String, $fps: Float, $everyFrame: Boolean!, $join: Boolean!, $stills: Boolean,
-  $imageRate: Float, $replace: Boolean!
+  $imageRate: Float, $replace: Boolean!, $procedure: String
 ) {
   ingest(
     path: $path, id: $id, model: $model, fps: $fps, everyFrame: $everyFrame, join: $join, stills: $stills,
-    imageRate: $imageRate, replace: $replace
+    imageRate: $imageRate, replace: $replace, procedure: $procedure
   ) { id }
 }`;
 const RATES = [
@@ -24,11 +24,13 @@ const RATES = [
 const NO_ROOT =
   "This server has no folder that it may read videos from. Whoever runs it can name one as `GRAPHKB_MEDIA_ROOT`.";
 
-export function openIngestDialog({ canIngest, models }, onQueued, signal) {
+export function openIngestDialog({ canIngest, models, procedures }, onQueued, signal) {
   const title = "Add videos";
   if (!canIngest) return openDialog({ title, content: h("p", withCommands(NO_ROOT)) }, signal);
   const path = h("input", { required: true, placeholder: "case01.mp4", spellcheck: "false" });
   const id = h("input", { placeholder: "By default, the file's name", spellcheck: "false" });
+  const known = procedures.map(({ name }) => h("option", name));
+  const procedure = h("input", { list: "procedures", placeholder: "As stored, or else the model's own" });
   const named = models.map((name) => [name, capitalised(name)]);
   const model = select([["", "As stored, or else the default"], ...named], "");
   const rate = select(RATES, "");
@@ -39,6 +41,7 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
     await graphql(INGEST, {
       path: path.value.trim(),
       id: id.value.trim() || null,
+      procedure: procedure.value.trim() || null,
       model: model.value || null,
       fps: Number(rate.value) || null,
       everyFrame: rate.value === "all",
@@ -57,6 +60,8 @@ export function openIngestDialog({ canIngest, models }, onQueued, signal) {
     ),
     field("Id", id),
     h("p.hint", "Give one if the file's name identifies a patient."),
+    field("Procedure", procedure),
+    h("datalist", { id: "procedures" }, known),
     field("Model", model),
     field("Analyse", rate),
     field("Image rate", imageRate),

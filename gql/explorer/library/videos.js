@@ -7,10 +7,11 @@ import { capitalised, clock, counted, words } from "../core/format.js";
 import { button } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { phaseBlocks, phaseColour, phaseName } from "../parts/phases.js";
+import { procedureName } from "../parts/procedures.js";
 import { table } from "../parts/table.js";
 
 export const VIDEO_FIELDS =
-  "duration metadata hasMedia phases { name start end } runs { source frameCount seconds provenance }";
+  "duration procedure metadata hasMedia phases { name start end } runs { source frameCount seconds provenance }";
 const WHOLE = 0.95;
 const naturally = new Intl.Collator("en", { numeric: true, sensitivity: "base" }).compare;
 
@@ -26,7 +27,7 @@ export function videoTable(videos, matching, vocabulary, { sort, onSort, onDelet
     sorted: key === sortedBy && (direction > 0 ? "ascending" : "descending"),
     title: column.value ? button(title, () => onSort(sort === key ? `-${key}` : key), "sort") : title,
   }));
-  return [legend(shown, vocabulary.phases), table(headed, shown)];
+  return [vocabulary.procedures.map((name) => legend(shown, name, vocabulary)), table(headed, shown)];
 }
 
 function deleteButton(video, onDelete) {
@@ -47,8 +48,10 @@ function compare(a, b, direction) {
   return direction * (typeof a === "number" && typeof b === "number" ? a - b : naturally(a, b));
 }
 
-function columnsFor(videos, { metadataFields, phases }) {
-  const strip = (video) => h("div.strip", phaseBlocks(video.phases, phases, { start: 0, end: video.duration }));
+function columnsFor(videos, { metadataFields, procedures, of }) {
+  const strip = ({ phases, procedure, duration }) =>
+    h("div.strip", phaseBlocks(phases, of(procedure).phases, { start: 0, end: duration }));
+  const procedureOf = (video) => procedureName(video.procedure);
   const metadata = metadataFields.map((field) => ({
     key: `meta_${field}`,
     title: capitalised(words(field)),
@@ -58,6 +61,7 @@ function columnsFor(videos, { metadataFields, phases }) {
   }));
   return [
     { key: "id", title: "Operation", value: (video) => video.id, cell: nameCell },
+    procedures.length > 1 && { key: "procedure", title: "Procedure", value: procedureOf, cell: procedureOf },
     {
       key: "length",
       title: "Length",
@@ -97,9 +101,11 @@ function sourcesCell(video) {
   return h("span.badges", badges.length ? badges : h("span.muted", "not processed"));
 }
 
-function legend(videos, known) {
+function legend(shown, procedure, vocabulary) {
+  const [videos, known] = [shown.filter((video) => video.procedure === procedure), vocabulary.of(procedure).phases];
+  const heading = vocabulary.procedures.length > 1 && h("li", h("strong", procedureName(procedure)));
   const names = known.filter((name) => videos.some((video) => video.phases.some((phase) => phase.name === name)));
   const item = (name) =>
     h("li", h("span.swatch", { style: { background: phaseColour(name, known) } }), phaseName(name));
-  return names.length > 0 && h("ul.legend", { "aria-label": "Phases" }, names.map(item));
+  return names.length > 0 && h("ul.legend", { "aria-label": "Phases" }, heading, names.map(item));
 }

@@ -1,11 +1,11 @@
-// A moment is all that is shown for one time: {time, source, frame, picture, missing}. It is loaded whole, so that
+// A moment is all that is shown for one time: {time, frame, picture, missing}. It is loaded whole, so that
 // boxes are never drawn on another frame's picture.
 
 import { fetchPicture, graphql } from "../core/api.js";
 
 const FRAME = `query($video: ID!, $time: Float!, $source: String) {
   frame(video: $video, time: $time, source: $source) {
-    time duration hidden
+    source time duration hidden
     objects { id name kind box score location track }
     relations { subject { id } predicate object { id } score }
     actions: relations(kind: ACTION) { predicate }
@@ -17,17 +17,23 @@ const PICTURE_WIDTH = 1280;
 const WITHHELD = { missing: "The picture is withheld." };
 export const INSTANT = 1e-4; // shorter than any frame, and longer than the rounding of stored times
 
-export function createMoments(video, { source, spans = [] } = {}, signal) {
+/** `stretches` say which source has the frames, from when to when. */
+export function createMoments(video, stretches, signal) {
   let isEven = true;
   const frames = [];
   const pictures = new Map();
 
+  const stretchAt = (time) => stretches.find(({ start, end }) => start - INSTANT / 2 <= time && time < end);
+
+  /** A frame is shown from its `start` to its `end`, which another source may bring closer together. */
   async function frameAt(time) {
-    const kept = frames.find((frame) => frame.time <= time && time < frame.end - INSTANT / 2);
-    if (kept || !source) return kept ?? null;
-    const { frame } = await graphql(FRAME, { video: video.id, time, source }, signal);
+    const kept = frames.find((frame) => frame.start <= time && time < frame.end - INSTANT / 2);
+    const stretch = stretchAt(time);
+    if (kept || !stretch) return kept ?? null;
+    const { frame } = await graphql(FRAME, { video: video.id, time, source: stretch.source }, signal);
     if (!frame) return null;
-    frames.unshift(simplified(frame));
+    const [start, end] = [Math.max(frame.time, stretch.start), Math.min(frame.time + frame.duration, stretch.end)];
+    frames.unshift({ ...simplified(frame), start, end });
     frames.splice(KEPT_FRAMES);
     return frames[0];
   }
@@ -50,8 +56,9 @@ export function createMoments(video, { source, spans = [] } = {}, signal) {
 
   /** Where the frame for a time would start, if frames are evenly spaced. Null if there is no telling. */
   function likelyStart(time) {
-    const span = spans.find(({ start, end }) => start <= time && time < end);
-    const whole = frames.find(({ end }) => end < video.duration - INSTANT); // the last frame may be shorter
+    const span = stretchAt(time);
+    // The last frame may be shorter.
+    const whole = frames.find(({ source, end }) => source === span?.source && end < video.duration - INSTANT);
     if (!isEven || !span || !whole) return null;
     const steps = Math.floor((time - span.start + INSTANT / 10) / whole.duration);
     return Number((span.start + steps * whole.duration).toFixed(6));
@@ -63,8 +70,8 @@ export function createMoments(video, { source, spans = [] } = {}, signal) {
     const guess = video.hasMedia && !between ? likelyStart(time) : null;
     const early = guess !== null && pictureAt(guess);
     const frame = await frameAt(time);
-    if (early && guess !== frame?.time) isEven = false;
-    const moment = { time: frame && !between ? frame.time : time, source, frame };
+    if (early && guess !== frame?.start) isEven = false;
+    const moment = { time: frame && !between ? frame.start : time, frame };
     if (!video.hasMedia) return moment;
     if (frame?.hidden === "OUT_OF_BODY") return { ...moment, ...WITHHELD };
     return { ...moment, ...(await (guess === moment.time ? early : pictureAt(moment.time))) };
@@ -79,7 +86,7 @@ function simplified({ relations, actions, ...frame }) {
     object: edge.object.id,
     isAction: verbs.has(edge.predicate),
   }));
-  return { ...frame, end: frame.time + frame.duration, edges };
+  return { ...frame, edges };
 }
 
 /** What is left of a frame's graph at a minimum score. */

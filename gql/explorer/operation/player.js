@@ -29,7 +29,7 @@ export function createPlayer(duration, signal, onChange) {
       const span = spans.find(({ end }) => end > from + INSTANT);
       return span ? Math.max(from, span.start) : time;
     }
-    const from = frame?.time ?? time;
+    const from = frame?.start ?? time;
     const span = spans.findLast(({ start }) => start < from - INSTANT);
     return span ? Math.min(from, span.end) - INSTANT : time;
   }

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { clock, span } from "../core/format.js";
 import { clamp } from "../core/scales.js";
 
+const MOST_PIECES = 4;
 const NEAR = 3; // pixels within which the pointer counts as on a thin event
 
 /** `view()` gives the time that the ruler spans, and `laneOf(row)` a row's events. Returns the tooltip. */
@@ -25,7 +26,7 @@ export function followPointer(sheet, ruler, { view, laneOf, isUnseen, onSeek, on
     if (tip.hidden) return;
     const { seconds, lane, event } = under(pointer);
     const parts = event
-      ? [lane.name, span(event), event.score < 1 && `score ${event.score.toFixed(2)}`]
+      ? [lane.name, span(event), piecesInWords(event.pieces ?? [], lane.isMixed)]
       : [clock(Math.floor(seconds)), isUnseen(seconds) && "not processed or labelled"];
     tip.textContent = parts.filter(Boolean).join(" · ");
     const left = clamp(pointer.clientX - tip.offsetWidth / 2, 0, innerWidth - tip.offsetWidth - 8);
@@ -51,4 +52,12 @@ export function followPointer(sheet, ruler, { view, laneOf, isUnseen, onSeek, on
     wheel.preventDefault();
   });
   return tip;
+}
+
+/** Such as "score 0.60", or "model 0.60, then expert". */
+function piecesInWords(pieces, isMixed) {
+  const said = ({ source, score }) =>
+    [isMixed ? source : score < 1 && "score", score < 1 && score.toFixed(2)].filter(Boolean).join(" ");
+  const shown = pieces.slice(0, MOST_PIECES).map(said).join(", then ");
+  return pieces.length > MOST_PIECES ? `${shown}…` : shown;
 }

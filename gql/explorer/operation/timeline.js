@@ -7,6 +7,7 @@ import { iconButton } from "../parts/controls.js";
 import { phaseBlocks, phaseName } from "../parts/phases.js";
 import { notice } from "../parts/states.js";
 import { bars, gaps, groupLanes, laneRow } from "./lanes.js";
+import { holdsTime, stretchBlocks } from "./sources.js";
 import { followPointer } from "./timeline-pointer.js";
 
 const SHORTEST_VIEW = 4;
@@ -20,10 +21,15 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
   let time = 0;
   let width = 0;
   let unseenTime = [];
+  let shownPhases = [];
+  let stretches = [];
 
   const ruler = h("div.track.ruler");
   const phases = h("div.track.phases");
   const phaseNow = h("span.muted");
+  const phaseRow = h("div.row.phase-row", { hidden: true }, h("span.name", "Phase", phaseNow), phases);
+  const sources = h("div.track.phases");
+  const sourceRow = h("div.row.source-row", { hidden: true }, h("span.name", "Source"), sources);
   const [outside, marks] = [h("div.row.outside"), h("div.row.marks")];
   const groups = h("div.groups");
   const [unseen, playhead] = [h("div.unseen"), h("div.playhead")];
@@ -33,7 +39,8 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
   const head = h(
     "div.head",
     h("div.row", h("div.name.zoom", h("h2", "Timeline"), zoomOut, zoomIn, showAll), ruler),
-    video.phases.length > 0 && h("div.row.phase-row", h("span.name", "Phase", phaseNow), phases),
+    phaseRow,
+    sourceRow,
     outside,
     marks,
   );
@@ -41,7 +48,7 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
   const tip = followPointer(sheet, ruler, {
     view: () => view,
     laneOf: (row) => laneOfRow.get(row),
-    isUnseen: (seconds) => unseenTime.some(({ start, end }) => start <= seconds && seconds < end),
+    isUnseen: (seconds) => unseenTime.some((gap) => holdsTime(gap, seconds)),
     onSeek,
     onPan: (seconds) => look(view.start + seconds, view.seconds),
     onZoom: zoomBy,
@@ -73,7 +80,8 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
     const roomy = times.filter((tick) => (1 - share(tick)) * width > TICK_SPACING / 2);
     const labels = roomy.map((tick) => h("span", { style: { left: percent(share(tick)) } }, clock(tick)));
     fill(ruler, labels);
-    fill(phases, phaseBlocks(video.phases, phaseNames, view, true));
+    fill(phases, phaseBlocks(shownPhases, phaseNames, view, true));
+    fill(sources, stretchBlocks(stretches, view));
     // One hatched sheet, cut to shape, so that its lines run on from gap to gap.
     const sides = unseenTime.map(({ start, end }) => [start, end].map((edge) => percent(clamp(share(edge), 0, 1))));
     unseen.style.clipPath = `polygon(0 0${sides.map(([a, b]) => `,${a} 0,${a} 100%,${b} 100%,${b} 0`).join("")})`;
@@ -95,10 +103,11 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
   }
 
   function groupOf({ title, kind, fact, lanes }, run) {
+    const isMixed = run.source.includes("+");
     const rows = lanes.map((lane) => {
       const next = () => lane.events.find(({ start }) => start > time) ?? lane.events[0];
-      const row = laneRow(lane, kind, () => onSeek(next().start));
-      laneOfRow.set(row, lane);
+      const row = laneRow(lane, kind, isMixed, () => onSeek(next().start));
+      laneOfRow.set(row, { ...lane, isMixed });
       return row;
     });
     const none = run.covers.includes(fact) ? "none" : "not recorded";
@@ -113,6 +122,12 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
     draw();
   }
 
+  function namePhase() {
+    const phase = shownPhases.find((each) => holdsTime(each, time));
+    const name = phase ? phaseName(phase.name) : "";
+    if (name !== phaseNow.textContent) phaseNow.textContent = name;
+  }
+
   fillHeadRow(outside, "out of the body", video.outOfBody ?? []);
   whenResized(ruler, signal, (newWidth) => {
     width = newWidth;
@@ -124,8 +139,19 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
     zoom: zoomBy,
     mark: (intervals) => fillHeadRow(marks, "found", intervals),
     /** In place of the lanes, while they load or if they cannot. */
-    showInstead: showGroups,
+    showInstead(content) {
+      sourceRow.hidden = true;
+      showGroups(content);
+    },
+    showPhases(given) {
+      shownPhases = given;
+      phaseRow.hidden = !given.length;
+      namePhase();
+      draw();
+    },
     showRun(run, { lanes, truncated }, minScore) {
+      sourceRow.hidden = !run.source.includes("+");
+      stretches = sourceRow.hidden ? [] : run.stretches;
       const cut = truncated && notice("This run has too many events to draw, so the later ones are missing.");
       showGroups([cut, groupLanes(lanes, minScore).map((group) => groupOf(group, run))], gaps(run.spans, length));
     },
@@ -133,9 +159,7 @@ export function createTimeline({ video, phaseNames, zoom, signal, onSeek, onZoom
       const hasLeftView = seconds !== time && (share(seconds) < 0 || share(seconds) > 1);
       time = seconds;
       if (hasLeftView && !sheet.matches(":active")) look(seconds - view.seconds / 4, view.seconds);
-      const phase = video.phases.find(({ start, end }) => start <= time && time < end);
-      const name = phase ? phaseName(phase.name) : "";
-      if (name !== phaseNow.textContent) phaseNow.textContent = name;
+      namePhase();
       drawPlayhead();
     },
   };

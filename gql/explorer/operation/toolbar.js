@@ -1,13 +1,15 @@
 import { link } from "../core/address.js";
 import { allVideos } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
-import { metadataText, sourceName, words } from "../core/format.js";
+import { ALL_SOURCES, metadataText, sourceName, words } from "../core/format.js";
 import { button, scoreSlider, segmented, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
+import { procedureName } from "../parts/procedures.js";
 import { keysButton } from "./keys.js";
+import { sourcesOf } from "./sources.js";
 
-export function createToolbar({ video, state, signal, onSource, onScore, address }) {
-  const choices = video.runs.map((run) => [run.source, sourceName(run.source)]);
+export function createToolbar({ video, showsProcedure, state, signal, onSource, onScore, address }) {
+  const choices = [[null, ALL_SOURCES], ...sourcesOf(video).map((source) => [source, sourceName(source)])];
   const sources = segmented("Source", choices, state.source, onSource);
   const score = h("label.inline", h("span.muted", "Minimum score"), scoreSlider(state.score, onScore));
   const facts = Object.entries(video.metadata).map(([name, value]) =>
@@ -17,8 +19,10 @@ export function createToolbar({ video, state, signal, onSource, onScore, address
   const element = h(
     "div.toolbar",
     h("h1.picker", picker),
+    showsProcedure && h("span.badge", procedureName(video.procedure)),
     h("ul.metadata", { "aria-label": "Case metadata" }, facts),
-    video.runs.length > 0 && [score, sources.element],
+    video.runs.length > 0 && score,
+    choices.length > 1 && sources.element,
     copyLinkButton(address),
     keysButton(),
   );

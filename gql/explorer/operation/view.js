@@ -3,48 +3,51 @@
 import { createAskPanel, questionFrom } from "../ask/panel.js";
 import { link, numberFrom, pushAddress, spanFrom, updateAddress } from "../core/address.js";
 import { graphql } from "../core/api.js";
+import { loadVocabulary } from "../core/catalogue.js";
 import { h } from "../core/dom.js";
 import { emptyStore } from "../parts/empty-store.js";
-import { emptyState, errorState, loadingState, withCommands } from "../parts/states.js";
+import { emptyState, errorState, loadingState } from "../parts/states.js";
 import { listenToKeys } from "./keys.js";
 import { createMoments } from "./moments.js";
 import { createPlayer } from "./player.js";
 import { createScenePanels } from "./scene-panels.js";
+import { holdsTime, RUN_FIELDS, runOf, sourcesOf } from "./sources.js";
 import { createTimeline } from "./timeline.js";
 import { createToolbar } from "./toolbar.js";
 import { createTransport } from "./transport.js";
 
 const VIDEO = `query($id: ID!) {
   video(id: $id) {
-    id duration metadata hasMedia
-    phases { name start end }
+    id duration procedure metadata hasMedia phaseSources
+    phases { name }
     outOfBody { start end }
-    run { source }
-    runs { source covers spans { start end } }
+    run { ${RUN_FIELDS} }
+    runs { ${RUN_FIELDS} }
   }
-  vocabulary { phases: orderedPhases }
 }`;
-const TIMELINE = `query($video: ID!, $source: String) {
-  timeline(video: $video, source: $source) { truncated lanes { subject kind verb target starts ends scores } }
+const TIMELINE = `query($video: ID!, $source: String, $hasRun: Boolean!) {
+  video(id: $video) { phases(source: $source) { name start end source } }
+  timeline(video: $video, source: $source) @include(if: $hasRun) {
+    truncated lanes { subject kind verb target starts ends scores sources }
+  }
 }`;
 
 export async function render(parameters, signal) {
   const id =
     parameters.get("video") || (await graphql("{ videos(first: 1) { nodes { id } } }", {}, signal)).videos.nodes[0]?.id;
   if (!id) return emptyStore();
-  const { video, vocabulary } = await graphql(VIDEO, { id }, signal);
+  const [{ video }, vocabulary] = await Promise.all([graphql(VIDEO, { id }, signal), loadVocabulary(signal)]);
   if (!video)
     return emptyState(`There is no video “${id}”`, null, h("a", { href: link("library") }, "See the library"));
   document.title = `${video.id} · graphkb`;
-  return operation(video, vocabulary.phases, parameters, signal);
+  return operation(video, vocabulary, parameters, signal);
 }
 
-function operation(video, phaseNames, parameters, signal) {
-  const runOf = (source) => video.runs.find((candidate) => candidate.source === source);
-  let run = runOf(parameters.get("source")) ?? runOf(video.run?.source);
-  let lanes, answer;
+function operation(video, vocabulary, parameters, signal) {
+  const offered = (source) => (sourcesOf(video).includes(source) ? source : null);
+  let run, lanes, answer;
   const state = {
-    source: run?.source,
+    source: offered(parameters.get("source")),
     score: Math.min(1, numberFrom(parameters, "score", 0)),
     zoom: spanFrom(parameters, "zoom"),
     mark: spanFrom(parameters, "mark"),
@@ -52,10 +55,11 @@ function operation(video, phaseNames, parameters, signal) {
   };
 
   const player = createPlayer(video.duration, signal, showPlayer);
-  const panels = createScenePanels(signal);
+  const panels = createScenePanels(video, signal, (source) => visit({ source, start: player.time }));
   const transport = createTransport(player, video, (isOn) => panels.element.classList.toggle("no-boxes", !isOn));
   const toolbar = createToolbar({
     video,
+    showsProcedure: vocabulary.procedures.length > 1,
     state,
     signal,
     onSource: (source) => switchRun(source, player.time),
@@ -64,7 +68,7 @@ function operation(video, phaseNames, parameters, signal) {
   });
   const timeline = createTimeline({
     video,
-    phaseNames,
+    phaseNames: vocabulary.of(video.procedure).phases,
     zoom: state.zoom,
     signal,
     onSeek: player.seek,
@@ -72,8 +76,9 @@ function operation(video, phaseNames, parameters, signal) {
   });
   const panel = createAskPanel({
     question: state.question,
+    vocabulary,
     signal,
-    about: () => ({ video, time: player.time, source: video.runs.length > 1 ? run.source : null }),
+    about: () => ({ video, time: player.time, source: state.source }),
     onAsk(question) {
       if (player.isPlaying) player.pause();
       remember({ question });
@@ -82,7 +87,7 @@ function operation(video, phaseNames, parameters, signal) {
     onAnswer(found, isRestored) {
       showAnswer(found);
       if (!isRestored && found.video === video.id && found.time !== null)
-        visit({ source: found.source, start: found.time });
+        visit({ source: found.source ?? state.source, start: found.time, isFrame: true });
     },
     here: { video: video.id, visit },
   });
@@ -123,8 +128,8 @@ function operation(video, phaseNames, parameters, signal) {
 
   /** Objects are numbered within a frame of a run, so they light up only there. */
   function showEvidence() {
-    const { source, frame } = player.moment ?? {};
-    const isHere = answer?.video === video.id && answer.source === source && answer.time === frame?.time;
+    const frame = player.moment?.frame;
+    const isHere = answer?.video === video.id && answer.source === frame?.source && answer.time === frame?.time;
     panels.showEvidence(isHere ? answer.evidence : null);
   }
 
@@ -135,11 +140,12 @@ function operation(video, phaseNames, parameters, signal) {
     showEvidence();
   }
 
-  /** Following evidence is a step that Back undoes. */
-  function visit({ source, start }) {
-    const shown = runOf(source) ? source : run?.source;
+  /** Following evidence is a step that Back undoes. A frame that is shown as it is needs no other source. */
+  function visit({ source, start, isFrame }) {
+    const isShown = isFrame && run?.stretches.some((each) => each.source === source && holdsTime(each, start));
+    const shown = isShown ? state.source : offered(source);
     pushAddress("operation", { ...addressState(), source: shown, t: start });
-    if (shown === run?.source) player.seek(start);
+    if (shown === state.source) player.seek(start);
     else switchRun(shown, start);
   }
 
@@ -157,32 +163,35 @@ function operation(video, phaseNames, parameters, signal) {
   }
 
   async function openRun(source, time) {
-    [run, state.source] = [runOf(source), source];
+    [run, state.source] = [runOf(video, source), source];
     toolbar.showSource(source);
     element.classList.toggle("no-picture", !video.hasMedia && !run?.covers.includes("boxes"));
-    player.open(createMoments(video, run, signal), run?.spans ?? [], time);
-    if (run) await loadLanes();
+    player.open(createMoments(video, run?.stretches ?? [], signal), run?.spans ?? [], time);
+    await loadLanes();
   }
 
   async function loadLanes() {
-    const wanted = run;
+    const { source } = state;
     lanes = null;
     timeline.showInstead(loadingState());
     try {
-      const found = await graphql(TIMELINE, { video: video.id, source: wanted.source }, signal);
-      if (wanted === run) timeline.showRun(run, (lanes = found.timeline), state.score);
+      const found = await graphql(TIMELINE, { video: video.id, source, hasRun: run !== null }, signal);
+      if (source !== state.source) return;
+      timeline.showPhases(found.video?.phases ?? []);
+      lanes = found.timeline;
+      if (lanes) timeline.showRun(run, lanes, state.score);
+      else timeline.showInstead(null);
     } catch (error) {
-      if (wanted === run && !signal.aborted) timeline.showInstead(errorState(error, loadLanes));
+      if (source === state.source && !signal.aborted) timeline.showInstead(errorState(error, loadLanes));
     }
   }
 
-  const advice = `This video has no pictures. Attach its file with \`graphkb import media PATH --id ${video.id}\`.`;
   const element = h(
     "div.operation",
     toolbar.element,
     h(
       "div.watch",
-      !video.hasMedia && h("p.no-media", withCommands(advice)),
+      !video.hasMedia && h("p.no-media", "This video has no pictures, since no file is attached to it."),
       panels.element,
       transport.element,
       timeline.element,
@@ -191,7 +200,8 @@ function operation(video, phaseNames, parameters, signal) {
   );
   listenToKeys({ player, transport, timeline, panel }, signal);
   showAnswer(null);
-  openRun(state.source, numberFrom(parameters, "t", run?.spans[0]?.start ?? 0)).then(toolbar.listVideos);
+  const start = numberFrom(parameters, "t", runOf(video, state.source)?.spans[0]?.start ?? 0);
+  openRun(state.source, start).then(toolbar.listVideos);
   panel.restore();
   return element;
 }

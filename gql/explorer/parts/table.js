@@ -17,17 +17,17 @@ export function table(columns, rows) {
 }
 
 /** Rows of any JSON values. A `video` column links to that video, in the row's source and at its time. */
-export function valueTable(names, rows) {
+export function valueTable(names, rows, linkOf = momentLink) {
   const columns = names.map((name) => ({
     title: name,
     numeric: rows.some((row) => typeof row[name] === "number"),
-    cell: (row) => (name === "video" && typeof row.video === "string" ? videoCell(row) : valueCell(row[name])),
+    cell: (row) => (name === "video" && typeof row.video === "string" ? videoCell(row, linkOf) : valueCell(row[name])),
   }));
   return table(columns, rows);
 }
 
 /** A row says where it is by columns such as `start` or `e.start`, or else by the properties of its nodes. */
-function videoCell(row) {
+function videoCell(row, linkOf) {
   const columns = Object.entries(row).map(([name, value]) => [name.split(".").at(-1), value]);
   const properties = Object.values(row).flatMap((value) => (isNode(value) ? Object.entries(value.properties) : []));
   const find = (type, ...names) =>
@@ -36,7 +36,7 @@ function videoCell(row) {
       .find(([, value]) => typeof value === type)?.[1];
   const start = find("number", "start", "time", "first");
   const end = start === undefined ? null : find("number", "end");
-  return h("a", { href: momentLink({ video: row.video, source: find("string", "source"), start, end }) }, row.video);
+  return h("a", { href: linkOf({ video: row.video, source: find("string", "source"), start, end }) }, row.video);
 }
 
 function valueCell(value) {

@@ -9,14 +9,14 @@ const CROWD = 30; // more dots than this are drawn small and faint, so that the 
 const TICKS = 6;
 const GOLDEN = 0.618; // spreads the dots evenly, and the same way each time
 
-/** A group has a `label`, its quartiles and its cases. `format` writes a value. */
-export function chart(groups, { format, isTime, title }) {
+/** A group has a `label`, its quartiles and its cases. `format` writes a value, and links open `source`. */
+export function chart(groups, { format, isTime, title, source }) {
   const valued = (group) => group.cases.filter(({ value }) => value !== null).sort((a, b) => b.value - a.value);
   const largest = Math.max(1, ...groups.map((group) => valued(group)[0]?.value ?? 0));
   const step = (isTime ? timeStep : countStep)(largest / TICKS);
   const end = step * Math.ceil(largest / step);
   const at = (value) => percent(value / end);
-  const caseLink = (item) => momentLink({ ...item, source: item.source === "phases" ? null : item.source });
+  const caseLink = (item) => momentLink({ ...item, source });
 
   function row(label, ...marks) {
     return h("div.chart-row", h("span.name", label), h("div.plot", marks));

@@ -2,7 +2,7 @@
 
 import { metadataValue } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
-import { metadataText, sourceName } from "../core/format.js";
+import { ALL_SOURCES, metadataText, sourceName } from "../core/format.js";
 import { button, checkbox, field, form, iconButton, scoreSlider, select, submitButton } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { phaseName } from "../parts/phases.js";
@@ -10,10 +10,11 @@ import { factRow, named } from "./fact-row.js";
 import { BY_PHASE, IN_VIEW, MEASURES, TESTS } from "./state.js";
 
 const MOST_FACTS = 6;
-const SAME = "Otherwise each fact may be about another grasper, if there are two.";
+const SAME = "Otherwise each fact may be about another instrument of that name, if there are two.";
 const PARTIAL = "A case covered for under 90% of its length, or a clip under 5 minutes, counts unseen time as absence.";
 
-export function searchForm(state, vocabulary, videos, onSubmit) {
+/** `procedure` is the menu of procedures, if the store has several. */
+export function searchForm(state, vocabulary, videos, procedure, onSubmit) {
   const set = (name) => (value) => (state[name] = value);
   const menu = (label, name, choices) => field(label, select(choices, state[name], set(name)));
   const group = (title, ...content) => h("fieldset", h("legend", title), content);
@@ -30,7 +31,7 @@ export function searchForm(state, vocabulary, videos, onSubmit) {
       noun: "fact",
       least: 1,
       most: MOST_FACTS,
-      make: () => ({ subject: "grasper", predicate: IN_VIEW, object: "" }),
+      make: () => ({ subject: vocabulary.commonInstruments[0] ?? "", predicate: IN_VIEW, object: "" }),
       row: (fact) => factRow(fact, vocabulary, true),
       onChange: () => (same.hidden = state.facts.length < 2),
     });
@@ -79,12 +80,13 @@ export function searchForm(state, vocabulary, videos, onSubmit) {
   });
   const phase = menu("Phase", "phase", [["", "Any"], ...vocabulary.phases.map((name) => [name, phaseName(name)])]);
   const source = menu("Source", "source", [
-    ["", "Longest of each case"],
+    ["", ALL_SOURCES],
     ...vocabulary.sources.map((name) => [name, sourceName(name)]),
   ]);
   return form(
     ".stack",
     onSubmit,
+    procedure && field("Procedure", procedure),
     state.show === "moments" ? pattern() : quantity(),
     group(
       "Where",

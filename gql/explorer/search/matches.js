@@ -34,17 +34,18 @@ export async function findMatches(state, videos, signal) {
   }
   const [title, list, foot] = [h("h2"), h("div.matches"), h("div.more")];
   const [sections, thumbnail, score] = [new Map(), thumbnailMaker(signal), state.score || null];
+  const { source } = state;
   let count = 0;
 
   function add({ nodes, pageInfo }) {
     for (const match of nodes) {
       if (!sections.has(match.video)) {
-        sections.set(match.video, videoSection(match, videos.find(({ id }) => id === match.video)?.duration));
+        sections.set(match.video, videoSection(match, source, videos.find(({ id }) => id === match.video)?.duration));
         list.append(sections.get(match.video).element);
       }
       sections
         .get(match.video)
-        .add(match, momentLink(match, { score }), match.picture && thumbnail(match.video, match.start));
+        .add(match, momentLink({ ...match, source }, { score }), match.picture && thumbnail(match.video, match.start));
     }
     const found = `${counted((count += nodes.length), "moment")} in ${counted(sections.size, "operation")}`;
     title.textContent = pageInfo.hasNextPage ? `The first ${found}` : found;
@@ -73,9 +74,9 @@ async function allAsCsv(variables, signal) {
   return text;
 }
 
-function videoSection({ video, source }, length) {
+function videoSection({ video, source }, chosenSource, length) {
   const [strip, cards] = [h("div.strip", { title: "Where the moments are in the operation" }), h("div.cards")];
-  const name = h("h3", h("a", { href: link("operation", { video, source }) }, video));
+  const name = h("h3", h("a", { href: link("operation", { video, source: chosenSource }) }, video));
   const head = h(
     "header",
     name,

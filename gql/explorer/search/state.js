@@ -33,7 +33,26 @@ export function activityFor({ facts: [first], activity }, placings) {
   return isUsable ? activity : { subject: first.subject, predicate: IN_VIEW, object: "" };
 }
 
-export function stateFrom(parameters) {
+/** Something that the store holds, for a form to start from. */
+export function commonFact({ commonActions, commonInstruments }) {
+  return factFrom(commonActions[0] ?? commonInstruments[0] ?? "");
+}
+
+/** After a change of procedure, what its vocabulary lacks goes. */
+export function fitTo(state, names) {
+  const isKnown = (name, ...lists) => !name || lists.flat().includes(name);
+  const fits = ({ subject, predicate, object }) =>
+    isKnown(subject, names.objects) &&
+    isKnown(object, names.objects) &&
+    isKnown(predicate, ANY_ACTION, names.verbs, names.placings);
+  const facts = state.facts.filter(fits);
+  state.facts = facts.length ? facts : [commonFact(names)];
+  if (!fits(state.activity)) state.activity = null;
+  if (!isKnown(state.phase, names.phases)) state.phase = "";
+  if (!isKnown(state.source, names.sources)) state.source = "";
+}
+
+export function stateFrom(parameters, vocabulary) {
   const facts = parameters.getAll("fact").map(factFrom);
   const conditions = parameters.getAll("where").map((text) => {
     const [field, test, ...value] = text.split(",");
@@ -41,10 +60,10 @@ export function stateFrom(parameters) {
   });
   return {
     show: choiceFrom(parameters, "show", ["moments", "statistics"]),
-    facts: facts.length ? facts : [{ subject: "hook", predicate: "dissect", object: "cystic_duct" }],
+    facts: facts.length ? facts : [commonFact(vocabulary.of(parameters.get("procedure")))],
     activity: parameters.has("activity") ? factFrom(parameters.get("activity")) : null,
     conditions,
-    ...Object.fromEntries(["phase", "source", "by"].map((name) => [name, parameters.get(name) ?? ""])),
+    ...Object.fromEntries(["procedure", "phase", "source", "by"].map((name) => [name, parameters.get(name) ?? ""])),
     ...Object.fromEntries(["score", "gap", "shortest"].map((name) => [name, numberFrom(parameters, name, 0)])),
     ...Object.fromEntries(["same", "partial"].map((name) => [name, parameters.has(name)])),
     of: choiceFrom(parameters, "of", ["activity", "phases"]),
@@ -68,9 +87,10 @@ export function addressOf({ facts, activity, conditions, score, gap, shortest, .
   };
 }
 
-function shared({ conditions, source, phase, score }) {
+function shared({ conditions, source, procedure, phase, score }) {
   const metadata = conditions.map(({ field, test, value }) => ({ field, [test]: value }));
-  return { cohort: { metadata, source: source || null }, phase: phase || null, minScore: score };
+  const cohort = { metadata, source: source || null, procedure: procedure || null };
+  return { cohort, phase: phase || null, minScore: score };
 }
 
 export function searchArguments(state) {
@@ -84,7 +104,7 @@ export function searchArguments(state) {
       acting: predicate === ANY_ACTION,
       predicate: predicate === ANY_ACTION ? null : predicate,
       object: object || null,
-      objectTag: object === subject ? null : tag(object), // a grasper can only be left of another one
+      objectTag: object === subject ? null : tag(object), // a thing can only be left of another one
     }),
   }));
   return { ...shared(state), pattern, gap: state.gap, minLength: state.shortest };

@@ -2,10 +2,11 @@
 
 import { graphql } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { casesBySource, clock, metadataText, number, words } from "../core/format.js";
+import { casesBySource, clock, metadataText, number, secondsBySource, words } from "../core/format.js";
 import { csvButton } from "../parts/csv.js";
 import { exclusions, partialCases } from "../parts/exclusions.js";
 import { phaseName } from "../parts/phases.js";
+import { procedureNote } from "../parts/procedures.js";
 import { emptyState } from "../parts/states.js";
 import { table } from "../parts/table.js";
 import { chart } from "./chart.js";
@@ -22,7 +23,7 @@ const STATISTICS = `query(
   ) {
     groups { key denominator count share median q1 q3 mean cases { video source value start end partial } }
     excluded { video reason }
-    csv
+    sourceSeconds csv
   }
 }`;
 
@@ -39,7 +40,9 @@ export async function measureCohort(state, phases, signal) {
   const isTime = measure !== "episodes";
   const decimals = groups.some((group) => group.cases.some(({ value }) => value >= 60)) ? 0 : 1;
   const format = (value) => (value === null ? "–" : isTime ? clock(value, decimals) : number(value));
-  const heading = h("div", h("h2", title), h("p.muted", `${casesBySource(sourcesOf(groups))}.`));
+  const cases = [casesBySource(sourcesOf(groups)), procedureNote(state.procedure)].filter(Boolean).join(", ");
+  const basis = [cases, secondsBySource(statistics.sourceSeconds)].filter(Boolean).join(": ");
+  const heading = h("div", h("h2", title), h("p.muted", `${basis}.`));
   return [
     h(
       "header.result-head",
@@ -48,7 +51,7 @@ export async function measureCohort(state, phases, signal) {
     ),
     exclusions(statistics.excluded),
     partialCases(groups.flatMap((group) => group.cases)),
-    chart(groups, { format, isTime, title }),
+    chart(groups, { format, isTime, title, source: state.source }),
     table(columns(format), groups),
   ];
 }

@@ -5,10 +5,11 @@ import { allVideos, loadVocabulary } from "../core/catalogue.js";
 import { fill, h } from "../core/dom.js";
 import { segmented } from "../parts/controls.js";
 import { emptyStore } from "../parts/empty-store.js";
+import { mixedChoices, procedureMenu } from "../parts/procedures.js";
 import { createRegion, emptyState } from "../parts/states.js";
 import { searchForm } from "./form.js";
 import { findMatches } from "./matches.js";
-import { activityFor, addressOf, stateFrom } from "./state.js";
+import { activityFor, addressOf, fitTo, stateFrom } from "./state.js";
 import { measureCohort } from "./statistics.js";
 
 const INVITATIONS = {
@@ -22,14 +23,33 @@ const INVITATIONS = {
 export async function render(parameters, signal) {
   const [videos, vocabulary] = await Promise.all([allVideos("duration metadata", signal), loadVocabulary(signal)]);
   if (!videos.length) return emptyStore();
-  const state = stateFrom(parameters);
+  const state = stateFrom(parameters, vocabulary);
   const [formPlace, results] = [h("div"), createRegion(signal)];
 
   function run() {
     const asked = structuredClone(state);
     results.load((own) =>
-      asked.show === "moments" ? findMatches(asked, videos, own) : measureCohort(asked, vocabulary.phases, own),
+      asked.show === "moments"
+        ? findMatches(asked, videos, own)
+        : measureCohort(asked, vocabulary.of(asked.procedure).phases, own).catch(offerProcedures),
     );
+  }
+
+  function offerProcedures(error) {
+    const choices = mixedChoices(error.message, vocabulary.procedures, (name) => {
+      state.procedure = name;
+      showForm(state.show);
+      submit();
+    });
+    if (!choices) throw error;
+    return emptyState("Which procedure?", error.message, choices);
+  }
+
+  function setProcedure(name) {
+    state.procedure = name;
+    fitTo(state, vocabulary.of(name));
+    showForm(state.show);
+    formPlace.querySelector("select").focus();
   }
 
   function submit() {
@@ -40,7 +60,8 @@ export async function render(parameters, signal) {
   function showForm(show) {
     state.show = show;
     state.activity = activityFor(state, vocabulary.placings);
-    fill(formPlace, searchForm(state, vocabulary, videos, submit));
+    const procedure = procedureMenu(vocabulary.procedures, state.procedure, setProcedure, true);
+    fill(formPlace, searchForm(state, vocabulary.of(state.procedure), videos, procedure, submit));
     results.show(emptyState(...INVITATIONS[show]));
   }
 

@@ -1,22 +1,12 @@
 import re
 
 import pytest
-from browsing import choose, downloaded_rows, expect_in_address, expect_time, pictured_time, press
+from browsing import ask, choose, downloaded_rows, expect_in_address, expect_time, fact, pictured_time, press
 from playwright.sync_api import expect
 
 from support import wait_until
 
 pytestmark = pytest.mark.usefixtures("operations")
-
-
-def ask(page, question):
-    page.get_by_label("Question", exact=True).fill(question)
-    press(page, "Ask")
-    return page.locator(".answer")
-
-
-def fact(answer, name):
-    return answer.locator(f"dt:text-is('{name}') + dd")
 
 
 def test_a_frame_answer_lights_up_its_objects_in_that_frame_alone(visit):
@@ -52,7 +42,7 @@ def test_a_free_form_answer_shows_its_engine_and_lights_up_too(visit):
 def test_an_operation_answer_links_to_its_intervals(visit):
     page = visit("operation?video=A1")
     press(page, "This operation")
-    press(page, "How long is the hook in view?")
+    ask(page, "How long is the hook in view?")
     expect(page.locator(".answer .text")).to_have_text("6 s")
     expect(page.locator(".marks path")).to_have_attribute("d", "M2 0H5V1H2zM6 0H9V1H6z")
     page.locator(".intervals a").last.click()
@@ -93,7 +83,7 @@ def test_a_cohort_answer_has_its_denominator_table_and_links(visit):
 
 def test_every_suggestion_is_understood(visit, operations):
     page, offered = visit("ask?at=3"), []
-    for scope, telltale in (("Cohort", "IQR"), ("This operation", "Calot"), ("This frame", "present")):
+    for scope, telltale in (("Cohort", "IQR"), ("This operation", "first appear"), ("This frame", "present")):
         press(page, scope)
         expect(page.locator(".suggestions")).to_contain_text(re.compile(telltale))
         offered += page.locator(".suggestion").all_inner_texts()

@@ -13,7 +13,7 @@ def withhold(kb, tmp_path):
 
     def import_interval(start, end):
         (tmp_path / "outside.csv").write_text(f"video,start,end\nA1,{start},{end}\n")
-        kb.import_files("out-of-body", tmp_path / "outside.csv")
+        kb.import_files("out-of-body", tmp_path / "outside.csv", replace=True)
 
     return import_interval
 
@@ -33,6 +33,9 @@ def test_withheld_pictures_leave_every_open_view_and_typing_stays(visit, withhol
     page.keyboard.type("ok")
     expect(typed).to_have_value("What is the hook")
     expect(search.locator(".thumbnail canvas")).to_have_count(0)
+    withhold(0, 1)  # which takes the other back
+    expect(page.locator(".stage canvas")).to_be_visible()
+    expect(page.locator(".box", has_text="clipper")).to_be_visible()
 
 
 @pytest.mark.usefixtures("withhold")

@@ -76,7 +76,7 @@ def test_the_timeline_and_keys_seek_and_the_address_follows(visit):
     expect_time(page, 12)
     press(page, "Copy link")
     copied = wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
-    assert copied.endswith("/#/operation?video=A1&t=12&source=labels&zoom=5-15")
+    assert copied.endswith("/#/operation?video=A1&t=12&zoom=5-15")
 
 
 @pytest.mark.parametrize("is_smooth", [False, True])
@@ -135,7 +135,7 @@ def test_the_address_keeps_up_with_fast_playing(visit, operations):
     expect_time(page, 0)
     page.get_by_label("Speed").select_option("16")
     press(page, "Play")
-    expect(page).to_have_url(re.compile(r"&t=([2-9]|1\d)\d&"))
+    expect(page).to_have_url(re.compile(r"&t=([2-9]|1\d)\d$"))
     page.reload()
     expect(page.locator(".stage")).to_have_attribute("data-time", re.compile(r"^\d{2,}"))
     operations.delete("long")
@@ -149,7 +149,7 @@ def test_labels_without_media_and_a_video_without_a_run(visit, operations):
     expect(names(page)).to_have_text(["bipolar", "fluid"])
     expect(page.locator(".lane")).to_have_text(["bipolar", "bipolar coagulate fluid"])
     expect(page.locator(".timeline summary").last).to_contain_text("not recorded")
-    expect(page.locator(".no-media")).to_contain_text("graphkb import media")
+    expect(page.locator(".no-media")).to_contain_text("no file is attached")
     expect(page.locator(".stage")).to_be_hidden()
     page.get_by_label("Video").select_option("listed")
     expect(page.locator(".graph-room")).to_contain_text("Not processed")

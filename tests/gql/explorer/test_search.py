@@ -51,7 +51,7 @@ def test_filters_exclusions_and_mistakes(visit):
 
 def test_statistics_as_a_chart_a_table_and_csv(visit):
     page = visit("search?show=statistics")
-    choose(page, Relation="is in view")
+    choose(page, Subject="hook", Relation="is in view")
     press(page, "Measure")
     expect(page.locator(".chart .cases .name")).to_have_text(["A2", "A1", "A10"])
     widths = [bar.bounding_box()["width"] for bar in page.locator(".bar").all()]
