@@ -52,7 +52,7 @@ def test_ingest_takes_a_procedures_name_and_never_a_file(kb, tmp_path, monkeypat
     ingest = 'mutation {{ ingest(path: "new.mp4", procedure: "{}") {{ id }} }}'.format
     assert "never a file" in post(kb, ingest(tmp_path / "own.yaml"))
     (job,) = post(kb, ingest("Appendectomy"))
-    assert kb.store.jobs.request(job["id"])["settings"]["procedure"]["name"] == "appendectomy"
+    assert kb.store.jobs.request(job["id"])["options"]["procedure"]["name"] == "appendectomy"
     kb.cancel(job["id"])
 
 

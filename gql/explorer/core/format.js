@@ -61,8 +61,9 @@ export function sourceName(source) {
 
 /** {expert: 10, model: 90} as "10 s of video from expert, 1 min 30 s from model". Null unless there are several. */
 export function secondsBySource(seconds) {
-  const parts = Object.entries(seconds).map(([source, share]) => `${duration(share)} from ${source}`);
-  return parts.length > 1 ? parts.join(", ").replace(" from", " of video from") : null;
+  const part = ([source, share], i) => `${duration(share)}${i ? "" : " of video"} from ${source}`;
+  const parts = Object.entries(seconds).map(part);
+  return parts.length > 1 ? parts.join(", ") : null;
 }
 
 /** {cholect45: 8, model: 2} as "10 cases (8 cholect45, 2 model)". */

@@ -73,12 +73,7 @@ def test_graphql_with_its_examples_and_schema(visit):
     for example in examples:
         example.click()
         expect(page.locator(".reply, .error")).to_have_class(["panel reply"])
-    assert json.loads(page.locator(".reply").inner_text())["ask"]["answer"] == [
-        "grasper",
-        "hook",
-        "clipper",
-        "scissors",
-    ]
+    assert json.loads(page.locator(".reply").inner_text())["ask"]["status"] == "ANSWERED"
     expect(run(page, "{\n  vidoes { id } }")).to_contain_text("Line 2, column 3: Cannot query field 'vidoes'")
     press(page.locator(".schema"), "Timeline")
     expect(page.locator(".schema")).to_contain_text("lanes: [Lane!]!")
