@@ -107,9 +107,10 @@ def import_files(
 
 
 def _report_lengths(video: Video) -> None:
-    """Unbroken accounts of one operation that end far apart suggest a wrong frame rate or a wrong id."""
+    """Unbroken accounts from an operation's start that end far apart suggest a wrong frame rate or a wrong id."""
     spans = {run.source: run.spans for run in video.runs} | {"phases": video.phase_time()}
-    ends = {name: parts[0][1] for name, parts in spans.items() if len(parts) == 1 and parts[0][1] - parts[0][0] > 9}
+    unbroken = {name: parts[0] for name, parts in spans.items() if len(parts) == 1}
+    ends = {name: end for name, (start, end) in unbroken.items() if start < 5 and end - start > 9}
     if ends and video.media_duration and video.media_duration < max(ends.values()):
         ends["its media"] = video.media_duration
     if ends and max(ends.values()) - min(ends.values()) > 5:

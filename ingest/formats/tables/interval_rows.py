@@ -29,6 +29,7 @@ _EDGES = {
 }
 _HEADING = r"(out_?of_?body_|oob_|phase_|event_|time_?|t_|(?P<frame>frame_?))?({})(_?(time|at))?(_in)?_?(?P<unit>{})?"
 _HEADINGS = {edge: re.compile(_HEADING.format(words, "|".join(_UNITS.values()))) for edge, words in _EDGES.items()}
+_PLAINLY_DECIMAL = re.compile(r"[\d.]+,\d\d?|[\d,]+\.\d\d?")
 _LATEST = 16 * 3600  # 17:30 that a spreadsheet made 17:30:00 is likelier than so long an operation
 _HINT = "Frame numbers need --fps. A spreadsheet turns mm:ss into hours and minutes, so write seconds or hh:mm:ss"
 
@@ -70,7 +71,7 @@ def _read(request: Request, path: Path, headings: Headings) -> Iterator[Interval
     for line, cells in rows:
         with located(path, f"line {line}"):
             cells[:] = spreadsheets.filled_out(cells, header)
-    starts, ends = (_times(path, table, rows, position, request.fps) for position in (first, last))
+    starts, ends = (_times(path, table, rows, pair, request.fps) for pair in ((first, last), (last, first)))
     if not _positions(header, "end"):
         ends = {line: round(starts.get(line, 0) + duration, 6) for line, duration in ends.items()}
     if ends and max(ends.values()) < 1 and not request.fps:
@@ -145,11 +146,15 @@ def _rate(path: Path, table: Table, position: int, fps: float | None) -> float:
     return fps or (1000 if unit == "milliseconds" else 1)
 
 
-def _times(path: Path, table: Table, rows: list[Row], position: int, fps: float | None) -> dict[int, float]:
+def _times(path: Path, table: Table, rows: list[Row], columns: tuple[int, int], fps: float | None) -> dict[int, float]:
+    """Those in the first of the two columns. The other may tell whether 1.300 has a decimal point."""
+    position = columns[0]
     heading, rate = table.header[position], _rate(path, table, position, fps)
     filled = [(line, cells[position]) for line, cells in rows if cell_text(cells[position])]
     clocks = {line: cell_text(cell).replace(",", ".") for line, cell in filled if ":" in cell_text(cell)}
-    numbers = typed_column(path, heading, [row for row in filled if row[0] not in clocks])
+    telling = [(0, cells[i]) for i in columns for _, cells in rows if _PLAINLY_DECIMAL.fullmatch(cell_text(cells[i]))]
+    numbers = typed_column(path, heading, [*(row for row in filled if row[0] not in clocks), *telling[:1]])
+    numbers.pop(0, None)
     times = {}
     for line, value in sorted((numbers | clocks).items()):
         try:

@@ -51,6 +51,11 @@ def test_one_table_of_phases_as_people_save_it(kb, load, text, fps):
     assert [(video.id, video.phases, list(video.phase_sources)) for video in kb.videos()] == [("v", PHASES, ["phases"])]
 
 
+def test_start_and_end_are_written_alike(kb, load):
+    load("events", "video;tool;start;end\nv;hook;4;20,5\nv;hook;1.300;1.400")
+    assert times(kb, "hook") == [(4, 20.5), (1300, 1400)]
+
+
 def test_a_workbook(kb, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Video", "Tool", "Start", "End", "Confidence"])
