@@ -51,6 +51,14 @@ def phase_name(procedure: Procedure, text: str, in_data_set: bool = False) -> st
     return next(ours, None) or checked_name(snake_case(_CAMEL_CASE.sub(" ", text)))
 
 
+def one_spelling(request: Request, procedure: Procedure, part: Part, name: str) -> str:
+    """A name of the user's own, as the store or an earlier row has it: `NeedleDriver` is `needle driver`."""
+    stored = request.before.catalogue.vocabulary
+    if name in getattr(procedure, part) or name in getattr(stored, part):
+        return name
+    return request.spellings.setdefault((part, squashed(name)), stored.label(part, name))
+
+
 def note_own_names(request: Request, procedure: Procedure, part: Part, names: Iterable[str]) -> None:
     """Names that are kept apart from a term of the procedure that they may have been meant for."""
     from rapidfuzz.distance import OSA

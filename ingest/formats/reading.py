@@ -41,6 +41,7 @@ class Request:
     source: str | None = None
     start: float | None = None  # of the time that an events table covers
     end: float | None = None
+    spellings: dict[tuple[str, str], str] = field(default_factory=dict)  # of the user's own names
     notes: set[str] = field(default_factory=set)  # warnings to give once, if the import succeeds
     losses: list[str] = field(default_factory=list)  # stored labels that the import would drop unasked
 

@@ -16,7 +16,7 @@ from graphkb import cholec, intervals
 from graphkb.errors import InputError
 from graphkb.ingest.formats.datasets import numbered_rows
 from graphkb.ingest.formats.datasets.numbered_rows import PHASE_ENDING, Line, cell, whole_number
-from graphkb.ingest.formats.naming import note_own_names, phase_name
+from graphkb.ingest.formats.naming import note_own_names, one_spelling, phase_name
 from graphkb.ingest.formats.reading import Request, checked_time, located
 from graphkb.ingest.formats.replacing import replace_phases
 from graphkb.intervals import Interval
@@ -47,7 +47,7 @@ def import_phases(request: Request) -> None:
     ids = request.ids(video_id(PHASE_ENDING.sub("", path.stem)) for path in files)
     for path, video in zip(files, ids, strict=True):
         stored, procedure = request.before.find_video(video), request.update.procedure_of(video)
-        rows, headings = _read_rows(path, procedure)
+        rows, headings = _read_rows(request, path, procedure)
         rate = request.fps or _stated_rate(path, headings) or _rate(request, path, stored, rows[-1].frame)
         with located(path, rows[-1].place):
             checked_time(rows[-1].frame / rate)
@@ -78,7 +78,7 @@ def _is_phase_file(path: Path) -> bool:
     return not any(len(cells) > len(cholec.TRIPLETS) for _, cells in numbered_rows.split_lines(path)[-1:])
 
 
-def _read_rows(path: Path, procedure: Procedure) -> tuple[list[_Row], list[str]]:
+def _read_rows(request: Request, path: Path, procedure: Procedure) -> tuple[list[_Row], list[str]]:
     """The rows, and the words above the column that numbers them: its heading and any unit."""
     name_of = cache(partial(_phase, procedure))
 
@@ -101,10 +101,11 @@ def _read_rows(path: Path, procedure: Procedure) -> tuple[list[_Row], list[str]]
 
     # Above the first row, a number is a title's or a unit's, as in "25 fps".
     body = (line for i, line in enumerate(picked) if any(line[1]) and (i >= first or whole_number(line[1][0]) is None))
+    stored_name = cache(lambda text: one_spelling(request, procedure, "phases", name_of(text)))
     rows = []
     for place, number, cells in numbered_rows.by_frame(path, body, is_data):
         with located(path, place):
-            if len(names := set(map(name_of, cells))) > 1:
+            if len(names := set(map(stored_name, cells))) > 1:
                 raise ValueError(f"its columns give different phases: {', '.join(cells)[:80]}. Keep one column")
         rows.append(_Row(place, number, names.pop()))
     return rows, [cell(cells, frame) for cells in titles[-2:]]

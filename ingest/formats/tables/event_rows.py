@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.naming import checked_name, kind_meant, note_own_names
+from graphkb.ingest.formats.naming import checked_name, kind_meant, note_own_names, one_spelling
 from graphkb.ingest.formats.reading import Request, located
 from graphkb.ingest.formats.tables.interval_rows import IntervalRow
 from graphkb.ingest.formats.tables.labelled_rows import read_labelled, segment_of, source_of
 from graphkb.names import snake_case, suggestions
 from graphkb.procedures import Kind, Procedure
+from graphkb.procedures.procedure import Part
 from graphkb.records import Run
 from graphkb.scene import PLACINGS, SPATIAL
 from graphkb.timeline.segments import Segment, kind_of_key
@@ -63,7 +64,7 @@ def _said(request: Request, row: IntervalRow, video: str, procedure: Procedure) 
         target = values.get("target") or (values.get("anatomy") if column != "anatomy" else "")
         parts += [values.get("verb", ""), target or ""]
     with located(*row.place):
-        names = _names(procedure, parts)
+        names = _names(request, procedure, parts)
         if row.time and not names and not values.get(column):
             raise ValueError("it has times, but names no class")
         stated = snake_case(values.get("kind", ""))
@@ -75,18 +76,21 @@ def _said(request: Request, row: IntervalRow, video: str, procedure: Procedure) 
     return Said(row, video, procedure, source, names, kind, event)
 
 
-def _names(procedure: Procedure, parts: list[str]) -> tuple[str, ...]:
+def _names(request: Request, procedure: Procedure, parts: list[str]) -> tuple[str, ...]:
+    def name(part: Part, text: str) -> str:
+        return one_spelling(request, procedure, part, checked_name(procedure.label(part, text)))
+
     if len(parts) not in (1, 3):
         raise ValueError("a key is one class, or instrument,verb,target. Give each class a row of its own")
     subject, verb, target = ("" if snake_case(part) in _NOTHING else part for part in [*parts, "", ""][:3])
     if not (verb or target):
-        return (checked_name(procedure.label("objects", subject)),) if subject else ()
+        return (name("objects", subject),) if subject else ()
     if not (subject and verb and target):
         raise ValueError("an action needs an instrument, a verb and a target. For presence, give the class alone")
-    verb = checked_name(procedure.label("verbs", verb))
+    verb = name("verbs", verb)
     if verb in SPATIAL or verb in PLACINGS:
         raise ValueError(f"{verb} is a position, not a verb")
-    return checked_name(procedure.label("objects", subject)), verb, checked_name(procedure.label("objects", target))
+    return name("objects", subject), verb, name("objects", target)
 
 
 def kinds_of(request: Request, said: list[Said]) -> dict[str, Kind]:

@@ -140,7 +140,7 @@ def _rate(path: Path, table: Table, position: int, fps: float | None) -> float:
     if text and not unit:
         raise InputError(f"{path} gives times in '{below}', below its header. Write seconds, mm:ss or hh:mm:ss.")
     if unit == "frames" and not fps:
-        raise InputError(f"{path}: {heading} counts frames. Give their rate with --fps.")
+        raise InputError(f"{path}: the columns start and end count frames. Give their rate with --fps.")
     if fps and unit not in (None, "frames"):
         raise InputError(f"{path}: {heading} is in {unit}, so --fps does not apply.")
     return fps or (1000 if unit == "milliseconds" else 1)

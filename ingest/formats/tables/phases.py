@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.naming import note_own_names, phase_name
+from graphkb.ingest.formats.naming import note_own_names, one_spelling, phase_name
 from graphkb.ingest.formats.reading import Request, located
 from graphkb.ingest.formats.replacing import refuse_overwriting, replace_phases
 from graphkb.ingest.formats.tables.interval_rows import IntervalRow
@@ -36,7 +36,7 @@ def import_phases(request: Request) -> None:
             if row.time:  # a phase with no times did not happen
                 source = source_of(request, row, SOURCE)
                 with located(*row.place):
-                    name = phase_name(procedure, row.values["phase"])
+                    name = one_spelling(request, procedure, "phases", phase_name(procedure, row.values["phase"]))
                     said.setdefault(source, []).append((segment_of(row, "phase", name, source), row))
         for source, own in said.items():
             phases = _in_turn(own, request.fps)

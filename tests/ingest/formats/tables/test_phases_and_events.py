@@ -56,6 +56,14 @@ def test_start_and_end_are_written_alike(kb, load):
     assert times(kb, "hook") == [(4, 20.5), (1300, 1400)]
 
 
+def test_a_name_has_one_spelling(kb, load):
+    load("phases", "video,phase,start,end\nv,TrocarPlacement,0,5\nv,TROCARPLACEMENT,5,9")
+    load("phases", "video,phase,start,end\nw,trocarplacement,0,9")
+    assert [video.phases for video in kb.videos()] == [[("trocar_placement", 0, 9)]] * 2
+    load("events", "video,tool,start,end\nv,needle driver,0,5\nv,NeedleDriver,5,9")
+    assert times(kb, "needle_driver") == [(0, 9)]
+
+
 def test_a_workbook(kb, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Video", "Tool", "Start", "End", "Confidence"])
@@ -72,7 +80,7 @@ def test_a_workbook(kb, tmp_path):
         ("phases", "phase,start,end\nv,7,0,10", "line 2: '7' is not a phase"),
         ("phases", "phase,start,end\nv,,0,10", "line 2: '' is not a phase"),
         ("phases", "note,start,end\nv,a,0,10", "no column called phase"),
-        ("phases", "phase,start_frame,end_frame\nv,a,0,10", "counts frames.*--fps"),
+        ("phases", "phase,start_frame,end_frame\nv,a,0,10", "count frames.*--fps"),
         ("phases", "phase,start,end,source\nv,a,0,10,Correction", "line 2: .*reserved"),
         ("phases", "phase,start,end,score\nv,a,0,10,50", "line 2: a score is a number from 0 to 1"),
         ("events", "label,start,end\nv,hok,0,10", "line 2: .*Did you mean hook.*kind"),
