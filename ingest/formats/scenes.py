@@ -68,11 +68,12 @@ def import_scenes(request: Request) -> None:
     chosen = dict(zip(ids, request.ids(ids.values()), strict=True))
     # What a source looked for in one video, it looked for in all of this import's.
     seen: dict[tuple[str, str], set[Sighting]] = {}
-    unstated = []
+    unstated: list[tuple[str, str, Procedure, list[SceneGraph]]] = []
     for (key, source), lines in groups.items():
-        video, stated = chosen[key], coverages.get((key, source))
+        video, coverage = chosen[key], coverages.get((key, source))
         procedure = request.update.procedure_of(video)
-        coverage = stated and stated._replace(names=[_own_name(procedure, name) for name in stated.names])
+        if coverage:
+            coverage = coverage._replace(names=[_own_name(procedure, name) for name in coverage.names])
         scenes = sorted(_read_run(lines, procedure, source, coverage), key=lambda scene: scene.time)
         _fill_durations(scenes, request.fps, source)
         shown = _sightings(scenes)

@@ -18,7 +18,8 @@ from graphkb.scene import SceneGraph, SceneObject
 from graphkb.timeline.segments import Need, Segment, in_order, joined, outside, time_of
 from graphkb.times import format_time
 
-Item, Key = TypeVar("Item"), TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 _PROVENANCE = {"format": "events"}
 
 

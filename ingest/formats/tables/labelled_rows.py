@@ -55,8 +55,8 @@ def _has_times(rows: list[IntervalRow]) -> bool:
 
 def _check_new_ids(request: Request, new: dict[str, IntervalRow]) -> None:
     known: dict[tuple[int, ...], list[str]] = {}
-    for video in request.before.videos:
-        known.setdefault(_spelling(video.id)[0], []).append(video.id)
+    for stored in request.before.videos:
+        known.setdefault(_spelling(stored.id)[0], []).append(stored.id)
     for video, row in new.items():
         numbers, letters = _spelling(video)
         if near := [other for other in known.get(numbers, []) if _is_slip(letters, _spelling(other)[1])]:
