@@ -154,7 +154,10 @@ class Run:
         return Need(need.facts.difference(self.covers), need.names.difference(self.names))
 
     def meets(self, need: Need) -> bool:
-        return need.facts.issubset(self.covers) and need.names.issubset(self.names)
+        # An events table may give what a class does and not when it is in view, or the reverse.
+        one_sided = (need.names - need.actors).intersection(self.provenance.get("actions_only", ()))
+        one_sided |= need.actors.intersection(self.provenance.get("presence_only", ()))
+        return need.facts.issubset(self.covers) and need.names.issubset(self.names) and not one_sided
 
     def looked(self, need: Need) -> list[Interval]:
         return self.spans if self.meets(need) else []

@@ -26,12 +26,13 @@ class Activity:
         if isinstance(self.verbs, str):
             object.__setattr__(self, "verbs", (self.verbs,))
 
-    def checked(self, catalogue: Catalogue) -> "Activity":
+    def checked(self, catalogue: Catalogue, vocabulary: Procedure | None = None) -> "Activity":
         """With our names for a user's spellings. An unknown name is an error, never an empty result."""
-        verbs = tuple(verb for name in self.verbs for verb in _members(catalogue, "verbs", name))
-        subject, target = (name and _known(catalogue, "objects", name, True) for name in (self.subject, self.target))
-        checked = Activity(subject or None, verbs, target or None, self.acting, catalogue.vocabulary)
-        if self.is_action and set(checked._named(subject)) & catalogue.vocabulary.anatomy.keys():
+        vocabulary = vocabulary or catalogue.vocabulary
+        verbs = tuple(verb for name in self.verbs for verb in _members(vocabulary, "verbs", name))
+        subject, target = (name and _known(vocabulary, "objects", name, True) for name in (self.subject, self.target))
+        checked = Activity(subject or None, verbs, target or None, self.acting, vocabulary)
+        if self.is_action and set(checked._named(subject)) & vocabulary.anatomy.keys():
             raise InputError(f"Only instruments act, so {subject} can be a target but not an action's subject.")
         return checked
 
@@ -77,29 +78,28 @@ def check_score(min_score: float) -> None:
 
 
 def known_object(catalogue: Catalogue, name: str | None) -> str | None:
-    return _known(catalogue, "objects", name) if name else None
+    return _known(catalogue.vocabulary, "objects", name) if name else None
 
 
 def known_verb(catalogue: Catalogue, name: str | None) -> str | None:
-    return _known(catalogue, "verbs", name) if name else None
+    return _known(catalogue.vocabulary, "verbs", name) if name else None
 
 
 def known_phase(catalogue: Catalogue, name: str) -> str:
-    return _known(catalogue, "phases", name)
+    return _known(catalogue.vocabulary, "phases", name)
 
 
 def known_phases(catalogue: Catalogue, name: str) -> tuple[str, ...]:
     """A phase, or those of a group."""
-    return _members(catalogue, "phases", name)
+    return _members(catalogue.vocabulary, "phases", name)
 
 
-def _members(catalogue: Catalogue, part: Part, text: str) -> tuple[str, ...]:
-    name = _known(catalogue, part, text, True)
-    return (name,) if name in getattr(catalogue.vocabulary, part) else catalogue.vocabulary.members(name)
+def _members(vocabulary: Procedure, part: Part, text: str) -> tuple[str, ...]:
+    name = _known(vocabulary, part, text, True)
+    return (name,) if name in getattr(vocabulary, part) else vocabulary.members(name)
 
 
-def _known(catalogue: Catalogue, part: Part, text: str, or_group: bool = False) -> str:
-    vocabulary = catalogue.vocabulary
+def _known(vocabulary: Procedure, part: Part, text: str, or_group: bool = False) -> str:
     name, terms = vocabulary.meaning(part, text), getattr(vocabulary, part)
     if or_group and name not in terms:
         group = vocabulary.groups.get(vocabulary.meaning("groups", text))

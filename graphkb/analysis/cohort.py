@@ -57,6 +57,12 @@ class Cohort:
                     videos.append(video)
         return videos, excluded
 
+    def checked(self, snapshot: Snapshot, activity: Activity) -> Activity:
+        """A group has the members that it has in these videos' procedure."""
+        catalogue = snapshot.catalogue
+        own = catalogue.vocabulary_of(self.videos(snapshot)) if len(catalogue.procedures) > 1 else None
+        return activity.checked(catalogue, own and own.joined([catalogue.vocabulary]))
+
     def _procedure(self, snapshot: Snapshot) -> str | None:
         if not self.procedure or snake_case(self.procedure) == ALL_PROCEDURES:
             return None

@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser
 
-from graphkb import vocabulary
+from graphkb.names import check_known, snake_case
 from graphkb.errors import InputError
 from graphkb.records import MetadataValue
 from graphkb.store.catalogue import Catalogue
@@ -57,10 +57,10 @@ class Condition:
 
 
 def known_field(catalogue: Catalogue, name: str) -> str:
-    name = vocabulary.snake_case(name)
+    name = snake_case(name)
     if name not in catalogue.metadata_fields:
         name = name.removeprefix("meta_")
-    return vocabulary.check_known(name, catalogue.metadata_fields, "metadata field")
+    return check_known(name, catalogue.metadata_fields, "metadata field")
 
 
 def _reader_for(stored: MetadataValue) -> Callable[[Any], tuple]:

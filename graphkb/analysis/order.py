@@ -49,8 +49,8 @@ def order_in_time(
     """
     if (order is Order.WITHIN and seconds is None) or (seconds is not None and not seconds >= 0):
         raise InputError("Give the number of seconds, 0 or more.")
-    activities = [activity.checked(snapshot.catalogue) for activity in (first, second)]
     cohort = cohort or Cohort()
+    activities = [cohort.checked(snapshot, activity) for activity in (first, second)]
     cases, excluded = find_cases(snapshot, cohort, activities, min_score)
     count = count_cases(snapshot, cohort, cases, include_partial)
     ordered = [

@@ -114,7 +114,7 @@ def cohort_statistics(
     cohort, field = cohort or Cohort(), by_field and known_field(snapshot.catalogue, by_field)
     phases = [phase for name in phases for phase in known_phases(snapshot.catalogue, name)]
     if activity:
-        cases, excluded = find_cases(snapshot, cohort, [activity.checked(snapshot.catalogue)], min_score)
+        cases, excluded = find_cases(snapshot, cohort, [cohort.checked(snapshot, activity)], min_score)
         seen = [
             _Observation(case.video, case.run.source, case.times[0], case.run.spans, case.run.source_seconds)
             for case in cases

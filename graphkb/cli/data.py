@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import graphkb
 from graphkb.cli.output import AsCsv, AsJson, Id, Source, note, show, show_json, show_rows
+from graphkb.errors import InputError
 
 app = typer.Typer()
 
@@ -135,11 +136,19 @@ def videos(as_json: AsJson = False, as_csv: AsCsv = False) -> None:
 
 @app.command()
 def delete(
-    video: str, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first, even on a terminal.")] = False
+    video: Annotated[str | None, Argument()] = None,
+    field: Annotated[str | None, Option(help="In place of a video: a metadata field, of every video.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first, even on a terminal.")] = False,
 ) -> None:
     """Remove a video and all that came from it. The media file stays."""
+    if (video is None) == (field is None):
+        raise InputError("Name either a video, or a metadata field with --field.")
+    what = f"the field {field} of every video" if field else f"{video}, with its labels, phases and metadata"
     if not yes and sys.stdin.isatty():
-        typer.confirm(f"Delete {video}, with its labels, phases and metadata?", abort=True, err=True)
+        typer.confirm(f"Delete {what}?", abort=True, err=True)
     with graphkb.connect() as kb:
-        kb.delete(video)
-    show(f"Deleted {video}.")
+        if video is None:
+            kb.delete_field(field or "")
+        else:
+            kb.delete(video)
+    show(f"Deleted {video or what}.")

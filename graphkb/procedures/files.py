@@ -12,6 +12,7 @@ from graphkb.procedures.procedure import Procedure
 
 _LARGEST_FILE = 2**20
 _MOST_TERMS = 1000
+_NOTHING = ("", "null", "~")
 
 
 class _Loader(yaml.BaseLoader):
@@ -48,7 +49,7 @@ def _by_name(value: Any) -> Any:
         value = {name: traits for entry in entries for name, traits in entry.items()}
     if not isinstance(value, dict):
         return value
-    return {name: {} if traits in ("", "null", "~") else traits for name, traits in value.items()}
+    return {name: {} if traits in _NOTHING else traits for name, traits in value.items()}
 
 
 def _as_members(value: Any) -> Any:
@@ -106,7 +107,8 @@ def read_procedure(path: Path) -> Procedure:
         content = yaml.load(data.replace(b"\t", b" ") if path.suffix.lower() == ".json" else data, _Loader)
         if not isinstance(content, dict):
             raise InputError(f"{path} should list a procedure's instruments, anatomy, verbs and phases.")
-        record = _File.model_validate({"name": path.stem} | {snake_case(key): item for key, item in content.items()})
+        given = {snake_case(key): item for key, item in content.items() if item not in _NOTHING}
+        record = _File.model_validate({"name": path.stem} | given)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
@@ -116,7 +118,7 @@ def read_procedure(path: Path) -> Procedure:
         raise InputError(f"{path} is not YAML or JSON in UTF-8, or is nested too deeply.") from error
     except ValidationError as error:
         first = error.errors()[0]
-        problem = "there is no such setting here" if first["type"] == "extra_forbidden" else first["msg"]
+        problem = "there is no such setting here" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
         raise InputError(f"{path}, {'.'.join(map(str, first['loc']))}: {problem}.") from error
     return _checked(path, Procedure.from_record(record.model_dump(exclude_unset=True)))
 

@@ -1,5 +1,6 @@
 """The procedure as a value."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
@@ -29,7 +30,8 @@ class Term:
     members: tuple[str, ...] = ()  # a group's
 
     def form(self, ending: Literal["ing", "ed"]) -> str:
-        return getattr(self, ending) or self.name.removesuffix("e") + ending
+        is_short = re.fullmatch(r"[^aeiou_]*[aeiou][^aeiouwxy_]", self.name)  # as clip, which doubles its p
+        return getattr(self, ending) or (self.name + self.name[-1] if is_short else self.name.removesuffix("e")) + ending
 
 
 @dataclass(frozen=True, eq=False)

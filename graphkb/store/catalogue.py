@@ -19,6 +19,7 @@ RETURN v.key, properties(v),
   [(v)-[link:HAS_PHASE|HAS_SPARE_PHASE]->(p) | [type(link), p.name, p.start, p.end, coalesce(p.score, 1.0), p.source]],
   [(v)-[:HAS_PART]->(p) | [p.order, p.offset, p.hash]]
 """
+_MOST_COHORTS = 100  # whose vocabularies are remembered
 PROCEDURES = "MATCH (p:Procedure) RETURN p.definition"
 
 
@@ -48,11 +49,13 @@ class Catalogue:
     def vocabulary_of(self, videos: list[Video]) -> Procedure:
         """The terms of the videos' procedures, and any further names that their labels or models brought."""
         key = tuple(video.id for video in videos)
-        if key not in self._vocabularies:
+        if (found := self._vocabularies.get(key)) is None:
             used = {video.procedure for video in videos}
             first, *others = [each for each in self.procedures.values() if each.name in used] or [default_procedure()]
-            self._vocabularies[key] = first.joined(others).with_names(**_names_in(videos))
-        return self._vocabularies[key]
+            found = first.joined(others).with_names(**_names_in(videos))
+            if len(self._vocabularies) < len(self.videos) + _MOST_COHORTS:
+                self._vocabularies[key] = found
+        return found
 
     @property
     def object_names(self) -> set[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import takewhile
 from typing import Protocol, TypeVar
 
 from graphkb import intervals
@@ -74,9 +75,9 @@ def resolve_events(ranked: Sequence[Source], events: Iterable[Segment]) -> list[
     resolved: list[Segment] = []
     for key, said in by_key.items():
         # A source that did not look for something can still say that it is there.
-        claims = [(name, time_of(said[name])) for name in (source.source for source in ranked)]
-        looks = [(source.source, source.looked(Need.for_key(key))) for source in ranked]
-        for name, time in allot([*looks, *claims]):
+        need = Need.for_key(key)
+        claims = [(each.source, intervals.union([*each.looked(need), *time_of(said[each.source])])) for each in ranked]
+        for name, time in allot(claims):
             if "," in key:
                 time = intervals.subtract(time, _denied(ranked, name, key.partition(",")[0], by_key))
             resolved += within(said[name], time)
@@ -86,12 +87,11 @@ def resolve_events(ranked: Sequence[Source], events: Iterable[Segment]) -> list[
 def _denied(
     ranked: Sequence[Source], name: str, instrument: str, by_key: Mapping[str, Mapping[str, list[Segment]]]
 ) -> list[Interval]:
-    """Where another source decides that the instrument is absent, it does nothing."""
-    seen = by_key.get(instrument, {})
+    """Where a higher source decides that the instrument is absent, it does nothing."""
+    seen, higher = by_key.get(instrument, {}), list(takewhile(lambda source: source.source != name, ranked))
     return intervals.union(
         span
-        for source, time in deciders(ranked, Need.for_key(instrument))
-        if source.source != name
+        for source, time in deciders(higher, Need.for_key(instrument))
         for span in intervals.subtract(time, time_of(seen.get(source.source, [])))
     )
 

@@ -24,6 +24,7 @@ verbs:
 phases: port placement, stapling
 groups:
   holders: [grasper, pouch]
+  energy device: [linear stapler]
 """
 
 
@@ -38,6 +39,7 @@ def test_a_file_gives_names_traits_and_words(file, tmp_path):
     assert (procedure.name, list(procedure.anatomy)) == ("appendectomy", ["appendix", "artery", "no"])
     assert (procedure.acting, procedure.containers) == (["grasper", "linear_stapler"], ["pouch"])
     assert procedure.meaning("objects", "Endo-GIA") == procedure.label("objects", "LinearStapler") == "linear_stapler"
+    assert [procedure.verb_form(verb, "ing") for verb in ("cut", "sew", "staple")] == ["cutting", "sewing", "stapling"]
     assert [procedure.meaning("verbs", word) for word in ("stapling", "tying")] == ["staple", "tie"]
     (tmp_path / "b.json").write_text(json.dumps(procedure.to_record(), indent="\t"))
     assert find_procedure(tmp_path / "b.json").to_record() == procedure.to_record()
@@ -93,6 +95,7 @@ def test_cohort_figures_mix_procedures_only_when_asked(kb, file, tmp_path):
         median(Activity("grasper"))
     assert [median(Activity("grasper"), name) for name in ("appy", "cholecystectomy", "all")] == [4, 10, 7]
     assert (median(Activity("endo gia")), median(Activity("holders")), median(None, phases=["stapling"])) == (4, 8, 12)
+    assert median(Activity("energy devices"), "appy") == 4
     found = kb.search([Fact("pouch")])
     assert (found, [item.video for item in found.excluded]) == ([("appy", "labels", 4, 8)], ["chole"])
 

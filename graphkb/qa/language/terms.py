@@ -10,7 +10,7 @@ DEFAULT = default_procedure()
 class AskedActivity(Activity):
     """Its names were read in the question's own vocabulary. The whole store's may give a group other members."""
 
-    def checked(self, catalogue: Catalogue) -> Activity:
+    def checked(self, catalogue: Catalogue, vocabulary: Procedure | None = None) -> Activity:
         return self
 
 

@@ -163,6 +163,16 @@ def test_a_table_speaks_only_for_its_classes_and_time(kb, load):
         load("events", "video,instrument,start,end\nv,clipper,4,6")
 
 
+def test_a_table_of_actions_leaves_presence_to_others_and_the_reverse(kb, load):
+    store_run(kb, "v", MODEL | {"grasper retract liver": [(0, 9)]}, source="model")
+    load("events", "video,tool,verb,target,start,end\nv,hook,cut,liver,10,14\nv,grasper,,,0,5\nw,hook,cut,liver,0,3")
+    keys = ("hook", "hook,cut,liver", "hook,dissect,gallbladder", "grasper,retract,liver")
+    assert [times(kb, key) for key in keys] == [[(2, 14)], [(10, 14)], [], [(0, 5)]]
+    assert kb.ask("How long is the hook in view?", "v").answer == 12
+    assert kb.ask("How long is the hook in view?", "w").answer is None
+    assert kb.ask("How long does the hook cut the liver?", "w").answer == 3
+
+
 def test_whole_operations_statistics(kb, load):
     store_run(kb, "a", {}, 100, source="model")
     load("events", "video,tool,start,end\na,hook,10,20.5\na,hook,15,30\na,grasper,0,5\nb,grasper,0,80")
