@@ -7,7 +7,7 @@ from graphkb.cholec import TRIPLETS, Triplet
 from graphkb.procedures import default_procedure
 from graphkb.records import ALL_FACTS, Phase, Run
 from graphkb.scene import SceneGraph, SceneObject
-from graphkb.store.update import Update
+from graphkb.store.writing.update import Update
 
 FRAMES, EDGES = 2400, 20
 NAMES = list(default_procedure().boxed)

@@ -22,7 +22,7 @@ from graphkb.qa import ask as asking
 from graphkb.qa.answer import Answer
 from graphkb.records import Event, Job, JobStatus, Run, Video
 from graphkb.scene import SceneGraph
-from graphkb.store import console
+from graphkb.store.cypher import console
 from graphkb.store.store import Store
 from graphkb.timeline.segments import Segment, Track
 from graphkb.times import parse_time

@@ -22,8 +22,8 @@ from graphkb.records import MODEL, Run, Video, video_key
 from graphkb.scene import Box, SceneGraph
 from graphkb.store.catalogue import Catalogue
 from graphkb.store.claim import Claim, outcome
-from graphkb.store.purge import purge_unfinished
 from graphkb.store.store import Store
+from graphkb.store.writing.purge import purge_unfinished
 from graphkb.timeline.sightings import Sightings
 
 Progress = Callable[[str, int, int], None]  # video id, frames done, frames expected

@@ -29,7 +29,7 @@ from graphkb.models.vqa.loading import shared_engine
 from graphkb.qa import ask, suggest
 from graphkb.qa.language import templates
 from graphkb.records import Need, natural_order, picked, video_key
-from graphkb.store import console
+from graphkb.store.cypher import console
 
 Cohort = Annotated[inputs.Cohort | None, argument("Which cases. By default, all.")]
 VideoId = Annotated[ID, argument("The video's id, in any letter case.")]

@@ -11,7 +11,7 @@ from graphkb.procedures import Procedure
 from graphkb.qa.answer import Answer as Result
 from graphkb.qa.language import templates
 from graphkb.qa.language.slots import SLOTS
-from graphkb.store import console
+from graphkb.store.cypher import console
 
 
 @strawberry.enum(description="What answers a question. AUTO chooses. GNN forces the learned path.")

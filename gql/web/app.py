@@ -27,7 +27,7 @@ from graphkb.gql.web.access import Access, refusal
 from graphkb.gql.web.changes import Changes
 from graphkb.gql.web.credentials import Invitation
 from graphkb.gql.web.explorer_files import explorer_routes
-from graphkb.store import console
+from graphkb.store.cypher import console
 from graphkb.store.store import KEPT_CHANGING, READ_ATTEMPTS
 
 LARGEST_BODY = 2**20

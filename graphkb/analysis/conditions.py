@@ -8,8 +8,8 @@ from typing import Any
 
 from dateutil import parser
 
-from graphkb.names import check_known, snake_case
 from graphkb.errors import InputError
+from graphkb.names import check_known, snake_case
 from graphkb.records import MetadataValue
 from graphkb.store.catalogue import Catalogue
 

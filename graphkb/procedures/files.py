@@ -118,7 +118,11 @@ def read_procedure(path: Path) -> Procedure:
         raise InputError(f"{path} is not YAML or JSON in UTF-8, or is nested too deeply.") from error
     except ValidationError as error:
         first = error.errors()[0]
-        problem = "there is no such setting here" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        problem = (
+            "there is no such setting here"
+            if first["type"] == "extra_forbidden"
+            else first["msg"].removeprefix("Value error, ")
+        )
         raise InputError(f"{path}, {'.'.join(map(str, first['loc']))}: {problem}.") from error
     return _checked(path, Procedure.from_record(record.model_dump(exclude_unset=True)))
 

@@ -31,7 +31,9 @@ class Term:
 
     def form(self, ending: Literal["ing", "ed"]) -> str:
         is_short = re.fullmatch(r"[^aeiou_]*[aeiou][^aeiouwxy_]", self.name)  # as clip, which doubles its p
-        return getattr(self, ending) or (self.name + self.name[-1] if is_short else self.name.removesuffix("e")) + ending
+        return (
+            getattr(self, ending) or (self.name + self.name[-1] if is_short else self.name.removesuffix("e")) + ending
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,15 @@ from graphkb import paths
 from graphkb.errors import StoreError
 from graphkb.media_index import MediaIndex
 from graphkb.procedures import Procedure
-from graphkb.store import catalogue, migration, schema
+from graphkb.store import catalogue, schema
 from graphkb.store.catalogue import Catalogue
 from graphkb.store.claim import Claim
 from graphkb.store.connection import Address, Connection, StoreReadOnly
 from graphkb.store.jobs import JobQueue
 from graphkb.store.local import LocalServer
 from graphkb.store.snapshot import Snapshot
-from graphkb.store.update import Update, delete_video
+from graphkb.store.writing import migration
+from graphkb.store.writing.update import Update, delete_video
 
 Result = TypeVar("Result")
 READ_ATTEMPTS = 25  # under load, a request can take as long as a small import, and lose the race several times

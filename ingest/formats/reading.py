@@ -16,7 +16,7 @@ from graphkb.media_index import MediaIndex
 from graphkb.records import natural_order, video_key
 from graphkb.scene import Box
 from graphkb.store.snapshot import Snapshot
-from graphkb.store.update import Update
+from graphkb.store.writing.update import Update
 from graphkb.times import LATEST_TIME, format_time
 
 LARGEST_FILE = 2 * 2**30

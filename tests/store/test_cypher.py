@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from graphkb.errors import InputError
-from graphkb.store.readonly import check_functions
+from graphkb.store.cypher.readonly import check_functions
 
 from support import ROOT, cli, count, empty, store_cohort, store_run
 

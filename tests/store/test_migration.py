@@ -50,7 +50,7 @@ with graphkb.connect() as kb:
 # Dies in the middle of the upgrade, with a view half written.
 KILLED = """
 import os, graphkb
-from graphkb.store import writer
+from graphkb.store.writing import writer
 real, calls = writer.write_summaries, []
 writer.write_summaries = lambda *a: os._exit(9) if calls.append(1) or len(calls) == 3 else real(*a)
 graphkb.connect()

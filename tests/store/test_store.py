@@ -8,7 +8,8 @@ import graphkb
 from graphkb.analysis import Fact
 from graphkb.errors import InputError, NotFoundError, StoreError
 from graphkb.records import ALL_FACTS, Run
-from graphkb.store import schema, writer
+from graphkb.store import schema
+from graphkb.store.writing import writer
 
 from support import count, scene, scenes, store_cohort, store_run
 

@@ -13,12 +13,13 @@ from graphkb.intervals import Interval
 from graphkb.procedures import Procedure, default_procedure
 from graphkb.records import MetadataValue, Part, Phase, Run, video_key
 from graphkb.scene import SceneGraph
-from graphkb.store import catalogue, views, writer
+from graphkb.store import catalogue
 from graphkb.store.claim import Claim
 from graphkb.store.connection import Connection
-from graphkb.store.publish import Change, Changes, ViewsNeeded, publish
-from graphkb.store.purge import purge_dropped, purge_run
 from graphkb.store.schema import NEW_REVISION, TAKE_TURNS
+from graphkb.store.writing import views, writer
+from graphkb.store.writing.publish import Change, Changes, ViewsNeeded, publish
+from graphkb.store.writing.purge import purge_dropped, purge_run
 from graphkb.timeline.segments import Segment
 
 if TYPE_CHECKING:

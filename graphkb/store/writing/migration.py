@@ -7,7 +7,7 @@ from graphkb.procedures import default_procedure
 from graphkb.store.catalogue import paired
 from graphkb.store.connection import Connection, StoreReadOnly
 from graphkb.store.schema import DEFINITIONS, NEW_REVISION, VERSION
-from graphkb.store.update import Update
+from graphkb.store.writing.update import Update
 
 log = logging.getLogger(__name__)
 # One transaction, after which format 2's programs refuse the store. It leaves a note of the work that remains.

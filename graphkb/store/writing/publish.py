@@ -10,11 +10,12 @@ from graphkb import intervals
 from graphkb.intervals import Interval
 from graphkb.procedures import Procedure, default_procedure
 from graphkb.records import MetadataValue, Part, Run, Video
-from graphkb.store import catalogue, views, writer
+from graphkb.store import catalogue
 from graphkb.store.catalogue import flat, paired
 from graphkb.store.claim import Claim, outcome
 from graphkb.store.schema import METADATA_PREFIX, NEW_REVISION
-from graphkb.store.views import Recipe
+from graphkb.store.writing import views, writer
+from graphkb.store.writing.views import Recipe
 from graphkb.timeline import hiding, rule
 from graphkb.timeline.segments import Segment
 

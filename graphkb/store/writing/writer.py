@@ -14,8 +14,8 @@ from graphkb.records import Run, video_key
 from graphkb.scene import SPATIAL, SceneGraph
 from graphkb.store.claim import Claim
 from graphkb.store.connection import Connection
-from graphkb.store.purge import DROP_UNFINISHED, purge_dropped
 from graphkb.store.schema import LABELS, NEW_REVISION
+from graphkb.store.writing.purge import DROP_UNFINISHED, purge_dropped
 from graphkb.timeline.segments import Segment, Track
 from graphkb.timeline.views import Shown
 

@@ -19,7 +19,7 @@ import psutil
 from graphkb import tables
 from graphkb.errors import InputError, StoreError
 from graphkb.store.connection import Connection
-from graphkb.store.readonly import TOO_LARGE, too_slow
+from graphkb.store.cypher.readonly import TOO_LARGE, too_slow
 
 DEFAULT_ROWS, MOST_ROWS = 10_000, 1_000_000
 DEFAULT_SECONDS, MOST_SECONDS = 30.0, 3600.0
@@ -81,7 +81,7 @@ class Console:
         try:
             worker = self._idle.pop()
         except IndexError:
-            command = [sys.executable, "-P", "-m", "graphkb.store.readonly"]
+            command = [sys.executable, "-P", "-m", "graphkb.store.cypher.readonly"]
             pipe = subprocess.PIPE
             worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
             request = f"{json.dumps(asdict(self._connection.address))}\n{request}"

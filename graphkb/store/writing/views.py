@@ -7,9 +7,9 @@ from typing import NamedTuple
 from graphkb import intervals
 from graphkb.intervals import Interval
 from graphkb.records import ALL_FACTS, JOINER, Run, Video
-from graphkb.store import writer
 from graphkb.store.connection import Connection
 from graphkb.store.snapshot import read_events
+from graphkb.store.writing import writer
 from graphkb.timeline import rule, views
 from graphkb.timeline.segments import Track
 from graphkb.timeline.views import Shown

@@ -1,0 +1,1 @@
+"""Users' own Cypher, which may only read."""
