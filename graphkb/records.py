@@ -253,7 +253,8 @@ class Video:
     def phase_sources(self) -> dict[str, list[Segment]]:
         """What each source says."""
         said: dict[str, list[Segment]] = {}
-        for phase in joined([*self.phase_segments, *self.overruled_phases]):
+        whole = joined([*self.phase_segments, *self.overruled_phases]) if self.overruled_phases else self.phase_segments
+        for phase in whole:
             said.setdefault(phase.source, []).append(phase)
         return said
 

@@ -1,7 +1,6 @@
 """Procedures, and the names that can be asked about."""
 
-from collections import Counter, defaultdict
-from statistics import median
+from collections import Counter
 from typing import Annotated
 
 import strawberry
@@ -15,7 +14,6 @@ from graphkb.gql.resolving.paging import First, check_size
 from graphkb.names import snake_case
 from graphkb.procedures.loading import known_procedure
 from graphkb.scene import PLACINGS
-from graphkb.store.catalogue import Catalogue
 from graphkb.store.snapshot import Snapshot
 
 OfProcedure = Annotated[str | None, argument("Only this procedure's names. By default, those of every stored video.")]
@@ -56,8 +54,8 @@ class Vocabulary:
         return sorted(self.terms.phases)
 
     @strawberry.field(description="The phases in their procedure's order, then any others by when they usually start.")
-    def ordered_phases(self, info: Info) -> list[str]:
-        return _in_order(self.terms, self.videos, info.context.snapshot.catalogue)
+    def ordered_phases(self) -> list[str]:
+        return list(self.terms.phases)
 
     @strawberry.field(description="The named groups.")
     def groups(self, info: Info) -> list[NameGroup]:
@@ -101,14 +99,3 @@ class Procedure:
 def _commonest(lists: list[list[str]], first: int) -> list[str]:
     check_size(first)
     return [name for name, _ in Counter(name for names in lists for name in names).most_common(first)]
-
-
-def _in_order(terms: procedures.Procedure, videos: list[records.Video], catalogue: Catalogue) -> list[str]:
-    used = {terms.name, *(video.procedure for video in videos)}
-    defined = {phase for name in used for phase in catalogue.procedures.get(name, terms).phases}
-    starts = defaultdict(list)
-    for video in videos if terms.phases.keys() - defined else ():
-        for phases in video.phase_sources.values():
-            for name, start in {phase.key: phase.start for phase in reversed(phases)}.items():
-                starts[name].append(start / (video.duration or 1))
-    return sorted(terms.phases, key=lambda name: -1 if name in defined else median(starts[name] or [1]))

@@ -67,7 +67,7 @@ class Procedure:
 
     def with_names(self, **names: Iterable[str]) -> "Procedure":
         """With the instruments, anatomy, verbs and phases that labels or a model brought."""
-        record: dict[str, Any] = {part: {name: {} for name in sorted(listed)} for part, listed in names.items()}
+        record: dict[str, Any] = {part: {name: {} for name in listed} for part, listed in names.items()}
         return self.joined([Procedure.from_record({"name": self.name, **record})])
 
     @cached_property

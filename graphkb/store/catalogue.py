@@ -1,6 +1,7 @@
 """Videos with their runs, phases and metadata, to and from their nodes."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -47,7 +48,10 @@ class Catalogue:
         return self.vocabulary_of(self.videos)
 
     def vocabulary_of(self, videos: list[Video]) -> Procedure:
-        """The terms of the videos' procedures, and any further names that their labels or models brought."""
+        """The terms of the videos' procedures, and any further names that their labels or models brought.
+
+        Further phases come in the order in which they usually start.
+        """
         key = tuple(video.id for video in videos)
         if (found := self._vocabularies.get(key)) is None:
             used = {video.procedure for video in videos}
@@ -74,16 +78,21 @@ class Catalogue:
         return {name for video in self.videos for name in video.metadata}
 
 
-def _names_in(videos: list[Video]) -> dict[str, set[str]]:
+def _names_in(videos: list[Video]) -> dict[str, list[str]]:
     runs = [run for video in videos for run in video.recorded]
     keys = [key.split(",") for key in {key for run in runs for key in run.event_keys}]
     instruments = {name for run in runs for name in run.instruments}
     objects = {name for key in keys for name in key[::2]} | {name for run in runs for name in run.names}
+    starts = defaultdict(list)
+    for video in videos:
+        for phases in video.phase_sources.values():
+            for name, start in {phase.key: phase.start for phase in reversed(phases)}.items():
+                starts[name].append(start / (video.duration or 1))
     return {
-        "instruments": instruments,
-        "anatomy": objects - instruments,
-        "verbs": {key[1] for key in keys if len(key) > 1},
-        "phases": {phase.key for video in videos for phase in [*video.phase_segments, *video.overruled_phases]},
+        "instruments": sorted(instruments),
+        "anatomy": sorted(objects - instruments),
+        "verbs": sorted({key[1] for key in keys if len(key) > 1}),
+        "phases": sorted(starts, key=lambda name: (sum(starts[name]) / len(starts[name]), name)),
     }
 
 

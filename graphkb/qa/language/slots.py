@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphkb.analysis.activity import Activity
 from graphkb.analysis.statistics import Measure
 from graphkb.procedures import Procedure
-from graphkb.qa.language.terms import DEFAULT, activity_of, phases_named_after, phases_of
+from graphkb.qa.language.terms import activity_of, phases_named_after, phases_of
 
 _EXAMPLES = json.loads(Path(__file__).with_name("slot_examples.json").read_bytes())
 
@@ -148,15 +148,14 @@ class SlotType(NamedTuple):
     pattern: str  # over tokens that each end in a space
     read: Callable[[list[str], Procedure], Any]  # None rejects the match
     example: str
-    choices: tuple[str, ...] = ()  # in the default procedure
 
 
 def _slot(name: str, pattern: str, read: Callable[[list[str], Procedure], Any]) -> SlotType:
     return SlotType(name, pattern, read, _EXAMPLES[name])
 
 
-def _name(name: str, letters: str, choices: Iterable[str]) -> SlotType:
-    return _slot(name, rf"[{letters}]:\S+ ", lambda tokens, _: _value(tokens[0]))._replace(choices=tuple(choices))
+def _name(name: str, letters: str) -> SlotType:
+    return _slot(name, rf"[{letters}]:\S+ ", lambda tokens, _: _value(tokens[0]))
 
 
 _DESCRIPTION = _slot("description", r"(?:(?:[CL]:\S+ ){0,2}(?:[IA]:\S+ (?:K:\w+ )?|K:\w+ ))", _description)
@@ -164,8 +163,8 @@ _LINK = _slot("relation", r"R:\w+ |(?:being )?V:\w+ by |V:\w+ ", _link)
 _ACTIVITY = _slot(
     "activity", r"[IAV]:\w+ (?:(?:(?:being|on|of|by|with|act|touch|use) ){0,2}[IAV]:\w+ ){0,2}(?:act )?", _activity
 )
-_OBJECT = _name("object", "IA", DEFAULT.objects)
-_VERB = _name("verb", "V", DEFAULT.verbs)
+_OBJECT = _name("object", "IA")
+_VERB = _name("verb", "V")
 _SECONDS = _slot("seconds", r"T:\S+ |N:\S+ (?:second |minute )?|minute ", _seconds)
 _WORDS = _slot("metadata", r"(?:\S+ ){1,5}?", lambda tokens, _: Words(tokens))
 # A slot's name in a wording gives its type.
@@ -178,9 +177,9 @@ SLOTS = {
     **dict.fromkeys(("seconds", "start", "end"), _SECONDS),
     **dict.fromkeys(("group", "other_group"), _WORDS),
     "field": _WORDS._replace(example=_EXAMPLES["field"]),
-    "instrument": _name("instrument", "I", DEFAULT.acting),
-    "phase": _name("phase", "P", DEFAULT.phases),
-    "location": _name("location", "L", ()),
+    "instrument": _name("instrument", "I"),
+    "phase": _name("phase", "P"),
+    "location": _name("location", "L"),
     "count": _slot("count", r"N:\S+ ", _count),
     "quantity": _slot("quantity", r"(?:\S+ ){1,10}", _quantity),
 }
