@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphkb.analysis import Activity, Cohort, Fact, Measure, Order
+from graphkb.analysis.accuracy import TimelineReport, score_timelines
 from graphkb.analysis.cohort import Exclusion
 from graphkb.analysis.conditions import known_field
 from graphkb.analysis.disagreement import Disagreement, disagreements
@@ -278,6 +279,25 @@ class KnowledgeBase:
     def disagreements(self, videos: Sequence[str] = (), source: str | None = None) -> list[Disagreement]:
         cohort = Cohort(_listed(videos) or None, source=source)
         return self.store.read(lambda snapshot: disagreements(snapshot, cohort.videos(snapshot), source))
+
+    def eval_timeline(
+        self,
+        videos: Sequence[str] = (),
+        source: str | None = None,
+        output: PathLike | None = None,
+        models: PathLike | Sequence[PathLike] = (),
+    ) -> TimelineReport:
+        """Score the model's timeline against each source of labels, or one.
+
+        output: a folder for the plots. models: the folders of your own models, which say what they trained on.
+        """
+        from graphkb.models.evaluation.timeline import training_record, write_plots
+
+        cohort, trained_on = Cohort(_listed(videos) or None, source=source), training_record(_paths(models))
+        report = self.store.read(lambda view: score_timelines(view, cohort.videos(view), source, trained_on))
+        if output:
+            write_plots(report, Path(output))
+        return report
 
     def questions(self, output: PathLike, videos: Sequence[str] = (), **options: Any) -> Summary:
         """Options: source, seed, per_frame and frames."""

@@ -9,13 +9,13 @@ import typer
 from typer import Argument, Option
 
 import graphkb
-from graphkb.cli import relations, vqa
+from graphkb.cli import relations, timeline_scores, vqa
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
 
 train = typer.Typer(help="Train the detector, a relation model, or the question models.", no_args_is_help=True)
 evaluate = typer.Typer(
-    help="Score the models on held-out operations, or the templates on SSG-VQA.", no_args_is_help=True
+    help="Score the models on held-out operations or stored labels, or the templates on SSG-VQA.", no_args_is_help=True
 )
 Data = Annotated[
     Path, Argument(envvar="GRAPHKB_DATA", help="The public sets' folder, or yours: YOLO, COCO, VOC or masks.")
@@ -24,6 +24,7 @@ Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
 Model = Annotated[str, Option(help="fast, accurate, or a folder written by `graphkb train`.")]
 train.command("relations")(relations.train_relations)
 evaluate.command("relations")(relations.evaluate_relations)
+evaluate.command("timeline")(timeline_scores.evaluate_timeline)
 train.command("vqa")(vqa.train_vqa)
 evaluate.command("vqa")(vqa.evaluate_vqa)
 

@@ -1,6 +1,9 @@
 """Which operations are held out. The public sets share operations, so ids here are common to all of them."""
 
+import re
 from typing import Literal
+
+from graphkb.records import id_from, video_key
 
 Split = Literal["train", "validation", "test"]
 
@@ -15,6 +18,18 @@ def m2cai16(number: int) -> str:
 
 def endoscapes(number: int) -> str:
     return m2cai16(5) if number == 4 else f"endoscapes-{number:03d}"
+
+
+def operation_of(video: str) -> str:
+    """One name for an operation: video07, VID07 and the clip VID07_120 are all cholec80-07."""
+    key = video_key(id_from(video))
+    number = re.fullmatch(r"vid(\d+)(_\d+)?", key)
+    return cholec80(int(number[1])) if number else key
+
+
+def names_of(operation: str) -> set[str]:
+    """In a user's set, an operation is a path, any part of which may be its video's id."""
+    return set(map(operation_of, [operation, *operation.split("/")]))
 
 
 _TEST = {*map(cholec80, (73, 20, 48)), *map(endoscapes, range(141, 162))}
