@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import graphkb
+from graphkb.cli.hold_out import HoldOut
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
 from graphkb.names import check_known
@@ -26,6 +27,9 @@ Methods = Annotated[
     list[str] | None, Option("--method", help="Parts joined by +, such as bgnn+branched+tde; or all. May be repeated.")
 ]
 Views = Annotated[int, Option(min=1, help="Augmented views of each picture.")]
+WithFrameLabels = Annotated[
+    bool, Option("--frame-labels", help="Beside the public sets' boxes, use Cholec80's and CholecT50's unboxed labels.")
+]
 _SURGICAL_COLUMNS = ("model", "with_neighbours", "recognition", "PredCls mR@2", "SGCls mR@2", "SGDet mR@2")
 _GENERAL_COLUMNS = ("R@50", "mR@50", "ngR@50", "ngmR@50", "zero-shot", "head", "body", "tail")
 
@@ -39,6 +43,11 @@ def train_relations(
     videos: Videos = None,
     source: Source = None,
     views: Views = 4,
+    frame_labels: WithFrameLabels = False,
+    pictures: Annotated[
+        int, Option(min=1, help="About the most pictures to take from the store or frame labels.")
+    ] = 4000,
+    hold_out: HoldOut = None,
 ) -> None:
     """Train a relation model, on the store's labels or on the public sets."""
     from graphkb.models.relations.methods import methods_named
@@ -46,7 +55,8 @@ def train_relations(
     from graphkb.models.training.relations.examples import SurgicalLabels
 
     chosen = methods_named(methods or [])
-    labels = _labels(None if store or videos or source else data, "cholect50", videos, source)
+    data = None if store or videos or source else data
+    labels = _labels(data, "cholect50", videos, source, frame_labels, hold_out=hold_out or [], pictures=pictures)
     if isinstance(labels, SurgicalLabels):
         paths = train.train_surgical(output, labels, chosen, views, model)
         advice = f"Use it with: graphkb ingest VIDEO --model {output}" + (f" --relations {chosen[0]}" if chosen else "")
@@ -109,10 +119,19 @@ def evaluate_relations(
         show_json(results)
 
 
-def _labels(data: Path | None, name: str, videos: list[str] | None, source: str | None) -> Labels:
+def _labels(
+    data: Path | None,
+    name: str,
+    videos: list[str] | None,
+    source: str | None,
+    frame_labels: bool = False,
+    **choices: Any,
+) -> Labels:
     from graphkb.ingest import training_data
 
+    if data and name == "cholect50":
+        return training_data.public_labels(data, frame_labels=frame_labels, **choices)
     if data:
-        return training_data.public_labels(data) if name == "cholect50" else training_data.public_graphs(data, name)
+        return training_data.public_graphs(data, name)
     with graphkb.connect() as kb:
-        return training_data.stored_labels(kb.store, videos or [], source, kb.picture)
+        return training_data.stored_labels(kb.store, videos or [], source, kb.picture, **choices)

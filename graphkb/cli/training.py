@@ -1,17 +1,26 @@
 """graphkb train and graphkb eval."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 import graphkb
 from graphkb.cli import relations, timeline_scores, vqa
+from graphkb.cli.hold_out import HoldingOut, HoldOut
 from graphkb.cli.output import AsJson, note, show, show_json, show_rows
 from graphkb.errors import InputError
+
+if TYPE_CHECKING:
+    from graphkb.models.training.frames.labels import FrameLabels
+    from graphkb.models.training.labels.own_data import OwnData
+    from graphkb.models.training.labels.public_sets import PublicSets
+    from graphkb.procedures import Procedure
 
 train = typer.Typer(help="Train the detector, a relation model, or the question models.", no_args_is_help=True)
 evaluate = typer.Typer(
@@ -22,16 +31,21 @@ Data = Annotated[
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The model's folder.")]
 Model = Annotated[str, Option(help="fast, accurate, or a folder written by `graphkb train`.")]
-train.command("relations")(relations.train_relations)
+train.command("relations", cls=HoldingOut)(relations.train_relations)
 evaluate.command("relations")(relations.evaluate_relations)
 evaluate.command("timeline")(timeline_scores.evaluate_timeline)
 train.command("vqa")(vqa.train_vqa)
 evaluate.command("vqa")(vqa.evaluate_vqa)
 
 
-@train.command("detector")
+@train.command("detector", cls=HoldingOut)
 def train_detector(
-    data: Data,
+    data: Annotated[
+        Path | None,
+        Argument(
+            envvar="GRAPHKB_DATA", help="The public sets, Cholec80, CholecT50, or yours: YOLO, COCO, VOC or masks."
+        ),
+    ] = None,
     output: Output = Path("runs/model"),
     backbone: Annotated[str, Option(help="mobilenetv4, mobilenetv3 or dinov2.")] = "mobilenetv4",
     images: Annotated[int, Option(min=1, help="How many augmented images to train on.")] = 120_000,
@@ -39,7 +53,9 @@ def train_detector(
     seed: Annotated[int, Option(min=0)] = 0,
     pretrained: Annotated[bool, Option(help="Start from the backbone's published weights.")] = True,
     start_from: Annotated[str | None, Option(help="Go on from a model: fast, accurate or a folder.")] = None,
-    teacher: Annotated[str | None, Option(help="Distil a trained model: accurate, or a folder.")] = None,
+    teacher: Annotated[
+        str | None, Option(help="A model to distil, and whose boxes frame labels name: accurate, or a folder.")
+    ] = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     instrument: Annotated[
         list[str] | None, Option(help="A class of yours that is an instrument. May be repeated.")
@@ -49,19 +65,69 @@ def train_detector(
         str | None, Option(metavar="NAME|FILE", help="The kind of operation, which the model then gives its videos.")
     ] = None,
     minutes: Annotated[float | None, Option(min=0, help="Save and stop after training for this long.")] = None,
+    store: relations.FromStore = False,
+    videos: relations.Videos = None,
+    source: relations.Source = None,
+    frame_labels: relations.WithFrameLabels = False,
+    pictures: Annotated[int, Option(min=1, help="The most pictures to take from frame labels.")] = 30_000,
+    hold_out: HoldOut = None,
 ) -> None:
     """Train a detector, or resume the training in the output folder."""
     from graphkb.models.evaluation.detector import choose_thresholds
     from graphkb.models.training.detector import train
-    from graphkb.models.training.labels.own_data import open_data
+    from graphkb.models.training.frames.labels import FrameLabels
     from graphkb.procedures import find_procedure
 
-    opened = open_data(data, instrument or [], anatomy or [], find_procedure(procedure) if procedure else None)
-    recipe = train.Recipe(backbone, images, batch, seed, pretrained, start_from, teacher)
-    if not train.train(opened, output, recipe, device, math.inf if minutes is None else 60 * minutes):
+    kind, beside = find_procedure(procedure) if procedure else None, None
+    opened: PublicSets | OwnData | FrameLabels
+    if store or videos or source:
+        opened = _stored_labels(videos or [], source, hold_out or [], kind)
+    elif data:
+        opened, beside = _folder_labels(data, instrument or [], anatomy or [], kind, hold_out or [], frame_labels)
+    else:
+        raise InputError("Name a folder of labelled pictures, or give --store to learn from the store's labels.")
+    if isinstance(opened, FrameLabels):
+        if instrument or anatomy:
+            raise InputError("--instrument and --anatomy are for boxes and masks. Frame labels teach only instruments.")
+        opened.stand_alone()
+    most = pictures if beside or isinstance(opened, FrameLabels) else 0
+    recipe = train.Recipe(
+        backbone, images, batch, seed, pretrained, start_from, teacher, most, tuple(sorted(opened.held_out))
+    )
+    if not train.train(opened, output, recipe, device, math.inf if minutes is None else 60 * minutes, beside):
         return show(f"The time is spent, and {output} is not finished. The same command resumes it.")
     choose_thresholds(output, opened)
     show(f"Wrote the detector to {output}. For actions too: graphkb train relations --output {output}")
+
+
+def _stored_labels(
+    videos: list[str], source: str | None, hold_out: list[str], procedure: Procedure | None
+) -> FrameLabels:
+    from graphkb.ingest.training_footage import stored_frame_labels
+
+    with graphkb.connect() as kb:
+        return stored_frame_labels(kb.store, videos, source, hold_out, procedure)
+
+
+def _folder_labels(
+    root: Path,
+    instruments: list[str],
+    anatomy: list[str],
+    procedure: Procedure | None,
+    hold_out: list[str],
+    with_frames: bool,
+) -> tuple[PublicSets | OwnData | FrameLabels, FrameLabels | None]:
+    """What to train on, and any frame labels beside it. A folder that holds only frame labels needs no asking."""
+    from graphkb.ingest.training_folder import CholecFolder
+    from graphkb.models.training.labels.own_data import open_data
+    from graphkb.models.training.labels.public_sets import PublicSets, check_procedure
+
+    folder = CholecFolder(root)
+    if not PublicSets.are_in(root) and (with_frames or folder.pictured):
+        check_procedure(root, procedure)
+        return folder.frame_labels(hold_out), None
+    boxed = open_data(root, instruments, anatomy, procedure, hold_out)
+    return boxed, folder.frame_labels(hold_out) if with_frames else None
 
 
 @train.command("ensemble")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.network import Detector
 from graphkb.models.evaluation.metrics import ClassScore, Matches, iou
 from graphkb.models.training.detector.detecting import detect
+from graphkb.models.training.frames.labels import FrameLabels, pictured
 from graphkb.models.training.labels.own_data import OwnData
 from graphkb.models.training.labels.public_sets import PublicSets
 from graphkb.models.training.labels.samples import Boxes, Sample, mask_boxes
@@ -22,6 +24,8 @@ from graphkb.models.training.splits import Split
 _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.3, 0.6
 _ORGANS, _ORGAN_THRESHOLDS = "large organs", (0.5, 0.75)
 LOWEST_SCORE = 0.001
+_VALIDATION_PICTURES, _PICTURES_AT_ONCE = 1000, 64
+_WHOLE_PICTURE = np.array([0.0, 0.0, 1.0, 1.0])
 
 
 @dataclass
@@ -60,13 +64,17 @@ def evaluate(folder: Path, data: PublicSets | OwnData, split: Split) -> Report:
     return Report(operations, seen, classes, groups, f1, _confusion(card, frames).tolist())
 
 
-def choose_thresholds(folder: Path, data: PublicSets | OwnData) -> None:
+def choose_thresholds(folder: Path, data: PublicSets | OwnData | FrameLabels) -> None:
     """Each class's, by F1. A class with few labels leans on its group's curve.
 
     Validation data has hardly a frame without its anatomy, so it cannot show false sightings: hence the floors.
     """
     detector = Detector.load(folder)
-    matches, card = _match(_frames(detector, data.load("validation", detector.card))), detector.card
+    card = detector.card
+    if isinstance(data, FrameLabels):
+        matches = _match(_presences(detector, data))
+    else:
+        matches = _match(_frames(detector, data.load("validation", card)))
     for group, names in _groups(card).items():
         lowest, highest = _ORGAN_THRESHOLDS if group == _ORGANS else (_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD)
         card.thresholds |= {name: matches.best_threshold(name, names, lowest, highest) for name in names}
@@ -87,6 +95,17 @@ def _frames(detector: Detector, samples: list[Sample]) -> Iterator[_Frame]:
             truths += mask_boxes(sample.mask, card, [name for name in card.anatomy if name in sample.labelled])
         found = zip((card.classes[i] for i in classes), scores.tolist(), boxes, strict=True)
         yield _Frame([row for row in found if row[0] in sample.labelled and row[1] > LOWEST_SCORE], truths)
+
+
+def _presences(detector: Detector, labels: FrameLabels) -> Iterator[_Frame]:
+    """With no boxes to match, a class counts as found wherever in the picture it is."""
+    rows = (row for footage in labels.sample("validation", _VALIDATION_PICTURES) for row in pictured(footage))
+    while part := list(islice(rows, _PICTURES_AT_ONCE)):
+        samples = [Sample("", "", image, frame.present | frame.absent) for frame, image in part]
+        for (frame, _), (found, _) in zip(part, _frames(detector, samples), strict=True):
+            best = {name: score for name, score, _ in sorted(found, key=lambda row: row[1])}
+            found = [(name, score, _WHOLE_PICTURE) for name, score in best.items()]
+            yield _Frame(found, [(name, _WHOLE_PICTURE) for name in frame.present])
 
 
 def _match(frames: Iterable[_Frame]) -> Matches:

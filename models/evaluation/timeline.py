@@ -27,8 +27,7 @@ def training_record(models: Sequence[str | Path] = ()) -> TrainedOn:
     def trained_on(run: Run) -> bool | None:
         digests = [run.provenance[part] for part in ("detector", "relations") if part in run.provenance]
         cards = [checkpoint.read_card(weights[digest], Card) for digest in digests if digest in weights]
-        operation = splits.operation_of(run.video)
-        if any(operation in splits.names_of(seen) for card in cards for seen in card.training_operations):
+        if any(splits.has_seen(card, run.video) for card in cards):
             return True
         return False if cards and len(cards) == len(digests) else None
 

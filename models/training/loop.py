@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from graphkb.errors import InputError
+from graphkb.models.devices import fit_torch_threads
 
 log = logging.getLogger(__name__)
 Batch = TypeVar("Batch")
@@ -32,6 +33,7 @@ class Course:
 class Loop:
     def __init__(self, network: nn.Module, groups: list[dict[str, Any]], course: Course) -> None:
         """groups: AdamW's, each with its params, lr and weight_decay."""
+        fit_torch_threads()
         self.network, self.course = network, course
         self.history: list[list[float]] = []  # at each pause: the step, and the mean of each term since the last
         self._optimiser = torch.optim.AdamW(groups, fused=True)

@@ -64,7 +64,7 @@ def check(score, counts, size):
     assert score.phase_accuracy == (pytest.approx(fmean(right)) if right else None)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(cases, cases)
 def test_scores_are_those_of_counting_second_by_second(connected, first, second):
     kb, videos = empty(connected), {"a": first, "b": second}

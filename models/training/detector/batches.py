@@ -10,9 +10,9 @@ from torch.utils.data import Dataset
 
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.training.augment import View, relight
-from graphkb.models.training.labels.samples import BLANK, SYNTHETIC, UNLABELLED, Sample, mask_boxes, mask_names
+from graphkb.models.training.labels.samples import BLANK, FRAMES, SYNTHETIC, UNLABELLED, Sample, mask_boxes, mask_names
 
-_SHARES = {"m2cai16": 0.42, "cholec80-tips": 0.21, "cholecseg8k": 0.16, "endoscapes": 0.16, "own": 0.95}
+_SHARES = {"m2cai16": 0.42, "cholec80-tips": 0.21, "cholecseg8k": 0.16, "endoscapes": 0.16, "own": 0.95, FRAMES: 0.4}
 _DRAWN_SHARES = {SYNTHETIC: 0.03, BLANK: 0.025}  # of the sum of the others
 _CROP = (320, 256)  # cheaper than the whole picture, and loses little but its black sides
 _CROPPED_SHARE = 0.9  # of the steps; the rest see whole pictures

@@ -9,6 +9,7 @@ import torch
 
 from graphkb.models.detector.decode import Detections, decode
 from graphkb.models.detector.network import Detector, Maps
+from graphkb.models.devices import fit_torch_threads
 from graphkb.models.training.precision import mixed_precision
 
 _BATCH = 16
@@ -19,6 +20,7 @@ def detect(
     detector: Detector, images: Sequence[np.ndarray], roughly: bool = False
 ) -> Iterator[tuple[Maps, Detections]]:
     """A batch at a time. roughly: in the precision of training."""
+    fit_torch_threads()
     size, device = (detector.card.width, detector.card.height), detector.mean.device
     for first in range(0, len(images), _BATCH):
         batch = [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images[first : first + _BATCH]]

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from graphkb.models.detector.network import Detector, overview
 from graphkb.models.training.augment import View, relight
 from graphkb.models.training.detector.detecting import detect
-from graphkb.models.training.labels.samples import BLANK, HELD_SIZE, SYNTHETIC, Sample
+from graphkb.models.training.labels.samples import BLANK, FRAMES, HELD_SIZE, SYNTHETIC, Sample
 
 _PICTURES = 500  # of each kind. From fewer real ones, a gate might shut out operations that look different.
 _BENEFIT_OF_DOUBT = 0.5  # a logit
@@ -15,12 +15,14 @@ _BENEFIT_OF_DOUBT = 0.5  # a logit
 
 def fit_gate(detector: Detector, samples: list[Sample]) -> list[float]:
     """Weights and then a bias, from real samples and the drawn ones of nothing. Empty if there are too few."""
+    # Frame labels do not say whether a picture with no instrument is of the body or of the room.
+    samples = [sample for sample in samples if sample.source != FRAMES or sample.boxes]
     if sum(sample.operation != SYNTHETIC for sample in samples) < _PICTURES:
         return []
     random, features, is_surgery = np.random.default_rng(0), [], []
     for wanted in (False, True):
-        pool = [sample.image for sample in samples if (sample.source != BLANK) == wanted]
-        images = [pool[i] for i in random.permutation(len(pool))[:_PICTURES]]
+        pool = [sample for sample in samples if (sample.source != BLANK) == wanted]
+        images = [pool[i].image for i in random.permutation(len(pool))[:_PICTURES]]
         varied = [relight(random, View(random, HELD_SIZE, HELD_SIZE, 1.0).picture(image), 1.0) for image in images]
         features += [overview(maps).cpu() for maps, _ in detect(detector, varied)]
         is_surgery += [wanted] * len(images)

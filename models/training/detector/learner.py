@@ -36,10 +36,16 @@ class Recipe:
     pretrained: bool = True
     start_from: str | None = None  # a trained model, whose backbone is then used
     teacher: str | None = None  # a trained model, to distil
+    pictures: int = 0  # the most to take from frame labels
+    hold_out: tuple[str, ...] = ()
 
     @property
     def steps(self) -> int:
         return math.ceil(self.images / self.batch)
+
+    def to_record(self) -> dict[str, Any]:
+        """Without the unused settings that version 0.1 lacked, so that its trainings resume."""
+        return {name: value for name, value in asdict(self).items() if value or name not in ("pictures", "hold_out")}
 
 
 class Learner:
@@ -77,7 +83,7 @@ class Learner:
         """The last step is recorded only once the model is complete, so that what is interrupted after it is redone."""
         checkpoint.save(self.loop.result, self.detector.card, self.folder / checkpoint.DETECTOR_FILE)
         if is_complete or not self.loop.is_finished:
-            self.loop.save_state(self.folder / _RESUME_FILE, asdict(self.recipe))
+            self.loop.save_state(self.folder / _RESUME_FILE, self.recipe.to_record())
         self._plot_losses()
 
     def resume(self) -> None:
@@ -85,7 +91,7 @@ class Learner:
             earlier = checkpoint.read_card(self.folder / checkpoint.DETECTOR_FILE, DetectorCard)
             if earlier.classes != self.detector.card.classes:
                 raise InputError(f"{self.folder} holds a training with other classes. Choose another output folder.")
-            self.loop.resume(self.folder / _RESUME_FILE, asdict(self.recipe))
+            self.loop.resume(self.folder / _RESUME_FILE, self.recipe.to_record())
 
     def _plot_losses(self) -> None:
         figure = Figure((7, 4), layout="constrained")

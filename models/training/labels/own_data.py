@@ -13,7 +13,7 @@ from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.synthetic import SHAFT
 from graphkb.models.training.labels import coco, label_files, voc, yolo
 from graphkb.models.training.labels.folder import Folder, Item
-from graphkb.models.training.labels.public_sets import PublicSets
+from graphkb.models.training.labels.public_sets import PublicSets, check_procedure
 from graphkb.models.training.labels.samples import UNLABELLED, Sample, read_image, renumbered
 from graphkb.models.training.labels.splitting import Splits
 from graphkb.models.training.splits import Split
@@ -33,11 +33,13 @@ class OwnData:
         instruments: Sequence[str] = (),
         anatomy: Sequence[str] = (),
         procedure: Procedure | None = None,
+        hold_out: Sequence[str] = (),
     ) -> None:
         """An unknown class is an instrument if it has boxes and anatomy if it has masks, unless named here."""
         self._procedure = procedure
         self.mask_classes, folder = list[str](), Folder(root)
-        self.splits = Splits(self._read(folder), folder)
+        self.splits = Splits(self._read(folder), folder, hold_out)
+        self.held_out = self.splits.held_out
         self.counts = Counter(name for item in self.splits.everything() for name in self._names_in(item))
         if not 0 < len(self.counts) <= _MOST_CLASSES:
             raise InputError(f"{root} has {len(self.counts)} labelled classes. A detector learns 1 to {_MOST_CLASSES}.")
@@ -114,15 +116,18 @@ class OwnData:
 
 
 def open_data(
-    root: Path, instruments: Sequence[str] = (), anatomy: Sequence[str] = (), procedure: Procedure | None = None
+    root: Path,
+    instruments: Sequence[str] = (),
+    anatomy: Sequence[str] = (),
+    procedure: Procedure | None = None,
+    hold_out: Sequence[str] = (),
 ) -> PublicSets | OwnData:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder.")
     if not PublicSets.are_in(root):
-        return OwnData(root, instruments, anatomy, procedure)
-    if procedure and procedure.name != default_procedure().name:
-        raise InputError(f"{root} holds the public sets, which are of {default_procedure().name}.")
-    return PublicSets(root)
+        return OwnData(root, instruments, anatomy, procedure, hold_out)
+    check_procedure(root, procedure)
+    return PublicSets(root, hold_out)
 
 
 def _class_lists(folder: Folder) -> list[Path]:

@@ -1,7 +1,7 @@
 """The public training sets."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from graphkb.models.synthetic import SHAFT
 from graphkb.models.training import splits
 from graphkb.models.training.labels import label_files, voc, yolo
 from graphkb.models.training.labels.samples import Boxes, Sample, read_image, renumbered
-from graphkb.procedures import default_procedure
+from graphkb.procedures import Procedure, default_procedure
 
 INSTRUMENTS = list(default_procedure().instruments)
 STRUCTURES = ["cystic_duct", "cystic_artery", "cystic_plate"]
@@ -22,8 +22,8 @@ _Labels = tuple[frozenset[str], Boxes, np.ndarray | None]
 
 
 class PublicSets:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, hold_out: Sequence[str] = ()) -> None:
+        self.root, self.held_out = root, splits.held_out(hold_out, splits.PUBLIC)
 
     @staticmethod
     def are_in(root: Path) -> bool:
@@ -40,11 +40,16 @@ class PublicSets:
         for source, (images, operation_of, read) in _SOURCES.items():
             for path in sorted((self.root / source / images).glob("*.jpg")):
                 operation = operation_of(int(re.findall(r"\d+", path.stem)[0]))
-                if splits.split_of(operation) == split:
+                if splits.split_of(operation) == split and operation not in self.held_out:
                     samples.append(Sample(source, operation, read_image(path), *read(path, card)))
         if not samples:
             raise InputError(f"{self.root} has no {split} frames. It should hold the folders {', '.join(_SOURCES)}.")
         return samples
+
+
+def check_procedure(root: Path, procedure: Procedure | None) -> None:
+    if procedure and procedure.name != default_procedure().name:
+        raise InputError(f"{root} holds the public sets, which are of {default_procedure().name}.")
 
 
 def yolo_tips(image: Path) -> Boxes:

@@ -14,6 +14,7 @@ from graphkb.models.synthetic import SHAFT
 
 UNLABELLED = 255
 SYNTHETIC, BLANK = "synthetic", "blank"  # the sources of drawn samples; both count as the synthetic operation
+FRAMES = "frames"  # the source of samples whose boxes are a teacher's, named by frame labels
 HELD_SIZE = (512, 288)
 _SMALLEST_SHARE = 0.001
 Boxes = list[tuple[str, np.ndarray]]  # xyxy from 0 to 1
@@ -23,10 +24,23 @@ Boxes = list[tuple[str, np.ndarray]]  # xyxy from 0 to 1
 class Sample:
     source: str
     operation: str
-    image: np.ndarray  # RGB at HELD_SIZE
+    picture: np.ndarray | bytes  # RGB at HELD_SIZE, or that packed
     labelled: frozenset[str]  # the classes whose absence means something
     boxes: Boxes = field(default_factory=list)
     mask: np.ndarray | None = None  # 0 is none of the card's classes, then 1 + a position in mask_names
+
+    @property
+    def image(self) -> np.ndarray:
+        return unpacked(self.picture) if isinstance(self.picture, bytes) else self.picture
+
+
+def packed(image: np.ndarray) -> bytes:
+    """As a JPEG, which takes about a fifteenth of the memory."""
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+
+
+def unpacked(picture: bytes) -> np.ndarray:
+    return np.asarray(cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR_RGB))
 
 
 def mask_names(card: DetectorCard) -> list[str]:

@@ -10,19 +10,19 @@ from graphkb.models import checkpoint
 from graphkb.models.training.labels.folder import Folder, Item, splits_named
 from graphkb.models.training.labels.operations import SPLIT_FOLDER, name_operations
 from graphkb.models.training.labels.split_lists import stated_splits
-from graphkb.models.training.splits import Split
-from graphkb.records import natural_order
+from graphkb.models.training.splits import Split, for_validation, held_out, some
 
 log = logging.getLogger(__name__)
 _PRECEDENCE: tuple[Split, ...] = ("test", "validation", "train")
-_VALIDATION_EVERY = 5  # operations
 
 
 class Splits:
-    def __init__(self, items: list[Item], folder: Folder) -> None:
+    def __init__(self, items: list[Item], folder: Folder, hold_out: Sequence[str] = ()) -> None:
         self._root = folder.root
         items = _each_once(_claimed(items, folder), folder)
         self._has_operations = name_operations(items, folder)
+        self.held_out = held_out(hold_out, {item.operation for item in items})
+        items = [item for item in items if item.operation not in self.held_out]
         if not any(item.splits == {"train"} for item in items):  # `val` repeats `train`, since ultralytics needs one
             for item in (item for item in items if "train" in item.splits):
                 item.splits.discard("validation")
@@ -50,15 +50,14 @@ class Splits:
 
     def _keep_for_validation(self) -> None:
         training = self._items["train"]
-        operations = sorted({item.operation for item in training}, key=natural_order)
+        operations = {item.operation for item in training}
         if not self._has_operations or len(operations) < 2:
             raise InputError(
                 f"Names such as {training[0].picture.name} do not tell one operation from another, so none can be kept "
                 "for validation. Name the pictures like case07_000123.jpg, give each operation a folder, or put some "
                 "operations in a folder named val."
             )
-        kept = operations[::-_VALIDATION_EVERY]
-        log.info("Kept for validation, of %d operations: %s.", len(operations), _some(kept))
+        kept = for_validation(operations)
         self._items["validation"] = [item for item in training if item.operation in kept]
         self._items["train"] = [item for item in training if item.operation not in kept]
 
@@ -67,7 +66,7 @@ class Splits:
         if not self._has_operations:
             log.warning("The pictures' names do not tell operations apart, so one may be on both sides of the split.")
         elif shared := sorted(name for name, count in sides.items() if count > 1):
-            log.warning("On both sides of the split, so the figures will flatter the model: %s.", _some(shared))
+            log.warning("On both sides of the split, so the figures will flatter the model: %s.", some(shared))
 
 
 def _claimed(items: list[Item], folder: Folder) -> list[Item]:
@@ -112,7 +111,3 @@ def _joined(first: Item, other: Item) -> Item:
         unlabelled=first.unlabelled | other.unlabelled,
         splits=first.splits | other.splits,
     )
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + ", ..." * (len(names) > 12)

@@ -55,6 +55,7 @@ class SurgicalLabels:
     examples: list[Example] = field(default_factory=list)
     timelines: dict[str, Timeline] = field(default_factory=dict)
     scored: list[str] = field(default_factory=list)  # the operations whose labels are good enough to score against
+    held_out: frozenset[str] = frozenset()  # the operations that the user left out
 
 
 def rows_of(scene: SceneGraph) -> list[Row]:

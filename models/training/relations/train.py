@@ -11,6 +11,7 @@ from graphkb.models.detector.network import Detector
 from graphkb.models.relations import files
 from graphkb.models.relations.methods import DEFAULT, Method
 from graphkb.models.relations.network import RelationModel
+from graphkb.models.training import splits
 from graphkb.models.training.relations.examples import SurgicalLabels
 from graphkb.models.training.relations.fitting import Trainer
 from graphkb.models.training.relations.general import GeneralLessons
@@ -28,7 +29,9 @@ def train_surgical(
     source = own if own.exists() and not detector else checkpoint.model_folder(detector or "fast") / own.name
     if own.exists() and checkpoint.digest(own) != checkpoint.digest(source):
         raise InputError(f"{output} already holds another detector. Choose another output folder.")
-    lessons = SurgicalLessons(Material(Detector.load(source.parent), labels, views))
+    frozen = Detector.load(source.parent)
+    splits.warn_if_seen(labels.held_out, frozen.card, "The detector")
+    lessons = SurgicalLessons(Material(frozen, labels, views))
     if not lessons.operations:
         log.warning("No label has a picture, so the model answers from how often each triplet occurs.")
     if not own.exists():

@@ -13,6 +13,7 @@ from graphkb.cholec import Triplet
 from graphkb.models.checkpoint import RelationCard
 from graphkb.models.detector.decode import Detections, decode
 from graphkb.models.detector.network import Detector
+from graphkb.models.devices import fit_torch_threads
 from graphkb.models.relations.features import frame_graphs, instruments_of
 from graphkb.models.relations.graphs import IGNORED, Graphs
 from graphkb.models.relations.outcomes import SURE, outcome_of
@@ -32,6 +33,7 @@ class Views(NamedTuple):
 
 @torch.no_grad()
 def extract(detector: Detector, card: RelationCard, examples: Sequence[Example], views: int) -> Views:
+    fit_torch_threads()
     random, size = np.random.default_rng(0), (detector.card.width, detector.card.height)
     parts, outcomes = [], []
     for first in range(0, len(examples), _PICTURES_AT_ONCE):

@@ -1,0 +1,1 @@
+"""Learning boxes from labels that only say which instruments a frame shows."""
