@@ -9,6 +9,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from graphkb import cores
+from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.network import Detector
@@ -80,6 +81,8 @@ def _samples(
             samples = list(taught(teacher.detector, samples, card))
         if frames:
             samples += named_samples(teacher, frames.sample("train", min(recipe.pictures, recipe.images)), card)
+    if frames is data and not any(sample.boxes for sample in samples):
+        raise InputError("The teacher found no box for the frame labels to name in any training picture.")
     card.training_operations = sorted({*card.training_operations, *(sample.operation for sample in samples)})
     if unboxed := sorted(set(card.instruments) - {name for sample in samples for name, _ in sample.boxes}):
         log.warning("No training picture has a box of %s.", ", ".join(unboxed))

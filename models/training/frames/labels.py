@@ -53,7 +53,7 @@ def frames_at(
 
 def varied(items: Sequence[Item], kind: Callable[[Item], Hashable], most: int) -> list[Item]:
     """So many of the items, in their order. Each kind gives one in turn, so rare kinds are kept whole."""
-    taken, turns = Counter[Hashable](), []
+    taken, turns = Counter[Hashable](), list[tuple[int, int, int]]()
     for position in np.random.default_rng(0).permutation(len(items)).tolist():
         taken[own := kind(items[position])] += 1
         turns.append((taken[own], len(turns), position))

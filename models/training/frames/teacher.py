@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from graphkb import files
-from graphkb.errors import InputError
 from graphkb.models import checkpoint
 from graphkb.models.checkpoint import DetectorCard
 from graphkb.models.detector.decode import INSTRUMENT_SLOTS
@@ -69,8 +68,6 @@ def named_samples(teacher: Teacher, footage: Sequence[Footage], card: DetectorCa
             if labelled := verdict.labelled.intersection(card.instruments):
                 boxes = [row for row in verdict.boxes if row[0] in labelled]
                 samples.append(Sample(FRAMES, each.operation, picture, labelled, boxes))
-    if not counts["boxes"]:
-        raise InputError("The teacher found no box for the frame labels to name in any training picture.")
     log.info(
         "In %d pictures, the labels named %d of the teacher's boxes, %d of them anew, and vetoed %d. "
         "A class was left unlabelled %d times.",
