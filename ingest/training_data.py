@@ -22,7 +22,7 @@ from graphkb.models.training import splits
 from graphkb.models.training.frames.labels import varied
 from graphkb.models.training.labels import public_sets, samples
 from graphkb.models.training.relations.examples import Example, Row, SurgicalLabels, Timeline, rows_of
-from graphkb.records import PictureReader, Run
+from graphkb.records import Need, PictureReader, Run
 from graphkb.scene import SceneGraph
 from graphkb.store.snapshot import Snapshot
 from graphkb.store.store import Store
@@ -83,7 +83,7 @@ def _surgical_labels(snapshot: Snapshot, runs: Sequence[Run], picture: PictureRe
     pictured = [run for run in runs if snapshot.video(run.video).parts]
     for run in runs:
         operation = splits.operation_of(run.video)
-        frames = [(scene.time, rows_of(scene)) for scene in snapshot.scenes(run)]
+        frames = [(scene.time, _labelled_rows(run, scene)) for scene in snapshot.scenes(run)]
         labels.timelines[operation] = Timeline.of((time, [triplet for triplet, _ in rows]) for time, rows in frames)
         if run.stills:
             labels.timelines[operation].transitions.clear()
@@ -100,6 +100,11 @@ def _surgical_labels(snapshot: Snapshot, runs: Sequence[Run], picture: PictureRe
         elif problem:
             log.warning("%s Its labels only inform the prior.", problem)
     return labels
+
+
+def _labelled_rows(run: Run, scene: SceneGraph) -> list[Row]:
+    """An instrument is idle only where the labels looked for its actions."""
+    return [row for row in rows_of(scene) if row[0].verb or run.meets(Need.of("actions", names=[row[0].instrument]))]
 
 
 def public_labels(

@@ -26,6 +26,14 @@ def near_four(network):
     return -abs(network.weight.item() - 4)
 
 
+def test_training_keeps_to_the_granted_cores(monkeypatch):
+    threads = []
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    climbing()
+    assert threads == [1]
+
+
 def test_a_course_ends_with_the_weights_that_validated_best():
     (loop, losses), saved = climbing(), []
     loop.run(range(99), losses, lambda: saved.append(loop.result.weight.item()), near_four)

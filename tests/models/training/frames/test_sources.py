@@ -135,6 +135,20 @@ def test_a_users_own_class_is_learnt_from_the_store_but_not_from_withheld_pictur
     assert card.instruments == ["grasper", "stapler"] and set(cases) & set(card.training_operations) == {"one"}
 
 
+def test_stored_actions_leave_out_what_is_held_out_or_not_followed(kb, tmp_path):
+    rows = [
+        f"{case},{what},0,4"
+        for case in ("VID01", "VID02", "VID15_1911")
+        for what in ("grasper,,", "stapler,staple,gut")
+    ]
+    (tmp_path / "events.csv").write_text("\n".join(["video,instrument,verb,target,start,end", *rows]))
+    kb.import_files("events", tmp_path / "events.csv")
+    labels = training_data.stored_labels(kb.store, [], None, kb.picture, ["01"])
+    assert {name: line.triplets for name, line in labels.timelines.items()} == {
+        "cholec80-02": {("stapler", "staple", "gut"): 4}
+    }
+
+
 def test_a_held_out_operation_of_a_users_set_is_in_no_split(tmp_path):
     for case in ("case1", "case2", "case3"):
         write_pictures(tmp_path / case, [0])
