@@ -1,13 +1,13 @@
 """The whole pipeline, Neo4j included, beside stock ultralytics doing detection alone."""
 
 import itertools
-import os
 from pathlib import Path
 from statistics import median
 
 import av
 
 import graphkb.models  # noqa: F401 (switches ultralytics' reporting off before it is imported)
+from graphkb import cores
 from graphkb.ingest.media.video import VideoFile
 
 from harness import data_folder, fresh_store, seconds
@@ -40,7 +40,7 @@ def main() -> None:
 
     def detect(video: Path, stride: int, limit: int | None = None) -> None:
         for _ in itertools.islice(stock.predict(str(video), stream=True, vid_stride=stride, verbose=False), limit):
-            torch.set_num_threads(os.cpu_count() or 1)  # ultralytics leaves a core unused
+            torch.set_num_threads(cores.granted())  # ultralytics leaves a core unused
 
     with fresh_store() as (kb, folder):
         warm_up = loop_clips(folder / "warm.mp4", 1)

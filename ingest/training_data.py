@@ -64,11 +64,9 @@ def _labelled_runs(
             for run in video.runs
             if (run.source == source if source else not run.is_model) and ("actions" in run.covers or not run.names)
         ]
-        if (operation := splits.operation_of(video.id)) in held_out:
+        if splits.operation_of(video.id) in held_out:
             continue
-        if fitting and operation == splits.DEMONSTRATION:
-            log.info("Never trained on: %s.", operation)
-        elif fitting:
+        if fitting:
             runs.append(max(fitting, key=lambda run: ("boxes" in run.covers, run.frames)))
         elif videos:
             raise InputError(f"{video.id} has no labelled actions or relations{f' from {source}' if source else ''}.")

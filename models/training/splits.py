@@ -42,7 +42,7 @@ def names_of(operation: str) -> set[str]:
 
 
 PUBLIC = frozenset({*map(cholec80, range(1, 121)), *map(endoscapes, range(1, 202))})
-DEMONSTRATION = cholec80(15)  # nothing trains on it
+DEMONSTRATION = cholec80(15)  # the demo's clip, which the shipped weights must not have seen
 _TEST = {DEMONSTRATION, *map(cholec80, (73, 20, 48)), *map(endoscapes, range(141, 162))}
 _VALIDATION = {*map(cholec80, (75, 55)), *map(endoscapes, range(121, 141))}
 

@@ -21,8 +21,10 @@ def shared_engine() -> Engine:
         if key not in _engines:
             if key in _failures and time.monotonic() < _failures[key][0]:
                 raise InputError(_failures[key][1])
+            from graphkb.models.devices import fit_torch_threads
             from graphkb.models.vqa.engine import GnnEngine
 
+            fit_torch_threads()
             try:
                 _engines[key] = GnnEngine.load(key[0])
             except InputError as error:

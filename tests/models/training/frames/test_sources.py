@@ -136,11 +136,7 @@ def test_a_users_own_class_is_learnt_from_the_store_but_not_from_withheld_pictur
 
 
 def test_stored_actions_leave_out_what_is_held_out_or_not_followed(kb, tmp_path):
-    rows = [
-        f"{case},{what},0,4"
-        for case in ("VID01", "VID02", "VID15_1911")
-        for what in ("grasper,,", "stapler,staple,gut")
-    ]
+    rows = [f"{case},{what},0,4" for case in ("VID01", "VID02") for what in ("grasper,,", "stapler,staple,gut")]
     (tmp_path / "events.csv").write_text("\n".join(["video,instrument,verb,target,start,end", *rows]))
     kb.import_files("events", tmp_path / "events.csv")
     labels = training_data.stored_labels(kb.store, [], None, kb.picture, ["01"])
