@@ -213,12 +213,15 @@ class KnowledgeBase:
     ) -> bytes:
         """width: shrink it to this many pixels, if it is wider."""
         from graphkb.ingest.media.overlay import encode
+        from graphkb.ingest.media.pictures import Withheld
 
         if width is not None and width < 1:
             raise InputError(f"A picture's width is at least 1, not {width}.")
 
         def read(snapshot: Snapshot) -> bytes:
             scene = snapshot.frame(video, parse_time(time), source)[1] if overlay else None
+            if scene and scene.hidden == "out_of_body":
+                raise Withheld(snapshot.video(video), parse_time(time))
             image = self._pictures.read(snapshot, video, scene.time if scene else parse_time(time), width)
             return encode(image, scene, format)
 

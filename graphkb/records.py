@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -13,7 +13,7 @@ from graphkb import intervals
 from graphkb.errors import InputError
 from graphkb.intervals import Interval
 from graphkb.procedures import default_procedure
-from graphkb.timeline import rule
+from graphkb.timeline import rule, views
 from graphkb.timeline.hiding import Part
 from graphkb.timeline.rule import MODEL
 from graphkb.timeline.segments import Need, Segment, joined, kind_of_key, time_of
@@ -24,6 +24,7 @@ ALL_FACTS: tuple[Fact, ...] = ("instruments", "counts", "anatomy", "boxes", "act
 MetadataValue = str | int | float | bool
 PictureReader = Callable[[str, float, bool], bytes]  # a video's picture at a time, and whether with an overlay
 LONGEST_ID = 200
+_ONE_SIDED = frozenset({"actions_only", "presence_only"})
 JOINER = "+"  # between the sources in the name of a resolved run
 
 
@@ -142,6 +143,11 @@ class Run:
         """Whether any of it is predicted."""
         return MODEL in self.source.split(JOINER)
 
+    @property
+    def procedure(self) -> str:
+        """The one in which a model looked."""
+        return self.provenance.get("procedure", default_procedure().name)
+
     @cached_property
     def seconds(self) -> float:
         return intervals.total(self.spans)
@@ -151,13 +157,15 @@ class Run:
         return self.shares or {self.source: self.seconds}
 
     def lacks(self, need: Need) -> Need:
-        return Need(need.facts.difference(self.covers), need.names.difference(self.names))
+        # An events table may give what a class does and not when it is in view, or the reverse.
+        unseen = (need.names - need.actors).intersection(self.provenance.get("actions_only", ()))
+        is_idle = need.actors.intersection(self.provenance.get("presence_only", ()))
+        facts = need.facts.difference(self.covers).union(["actions"] * bool(is_idle))
+        return Need(facts, need.names.difference(self.names) | unseen)
 
     def meets(self, need: Need) -> bool:
-        # An events table may give what a class does and not when it is in view, or the reverse.
-        one_sided = (need.names - need.actors).intersection(self.provenance.get("actions_only", ()))
-        one_sided |= need.actors.intersection(self.provenance.get("presence_only", ()))
-        return need.facts.issubset(self.covers) and need.names.issubset(self.names) and not one_sided
+        is_covered = need.facts.issubset(self.covers) and need.names.issubset(self.names)
+        return is_covered and (_ONE_SIDED.isdisjoint(self.provenance) or self.lacks(need) == Need())
 
     def looked(self, need: Need) -> list[Interval]:
         return self.spans if self.meets(need) else []
@@ -166,9 +174,19 @@ class Run:
         position = bisect_right(self.spans, time + TICK, key=lambda span: span[0])
         return position > 0 and time + TICK < self.spans[position - 1][1]
 
-    def layer_at(self, time: float) -> "Run":
-        """The source whose frame this run shows at a time."""
-        return next((layer for layer in self.layers if layer.spans_time(time)), self)
+    @cached_property
+    def stretches(self) -> list[tuple[Interval, list["Run"]]]:
+        """Its spans, split wherever the sources of its frames change."""
+        if not self.layers:
+            return [(span, [self]) for span in self.spans]
+        return views.stretches(self.layers, set(ALL_FACTS), set(self.names))
+
+    def source_at(self, time: float) -> str:
+        """Where the frame at a time is from."""
+        if not self.layers:
+            return self.source
+        position = bisect_right(self.stretches, time + TICK, key=lambda stretch: stretch[0][0])
+        return name_of(self.stretches[position - 1][1])
 
     def narrowed(self, need: Need) -> "Run | None":
         """A resolved run as it bears on one need: the time that is covered for it, and who decides it."""
@@ -179,6 +197,9 @@ class Run:
         shares = rule.shares(self.layers, self._bearing_on(need), spans) or rule.shares(self.layers, [need], spans)
         return replace(self, source=JOINER.join(shares) or self.source, spans=spans, shares=shares)
 
+    def _is_seen_acting(self, name: str) -> bool:
+        return any(name in layer.provenance.get("actions_only", ()) for layer in self.layers)
+
     def _bearing_on(self, need: Need) -> list[Need]:
         """An action also rests on its instrument's presence, and a need with no names on every instrument's."""
         names = need.names or self.instruments
@@ -186,6 +207,7 @@ class Run:
         return [
             *(Need.of(names=[name]) for name in (names if need.names or "actions" not in need.facts else actors)),
             *(Need.of("actions", names=[name]) for name in actors if "actions" in need.facts),
+            *(Need.of("actions", names=[name]) for name in names if self._is_seen_acting(name)),
             *([need] if need.in_one_frame else []),
         ]
 
@@ -213,7 +235,8 @@ class Video:
     def ranked(self) -> list[Run]:
         """Its runs in the order in which the rule takes them."""
         return sorted(
-            self.runs, key=lambda run: rule.standing(run.source, run.seconds, self.duration, len(run.covers))
+            self.runs,
+            key=lambda run: rule.standing(run.source, run.seconds, self.duration, len(run.covers), run.created),
         )[::-1]
 
     def runs_from(self, source: str | None) -> list[Run]:
@@ -232,8 +255,13 @@ class Video:
         return self._narrowed[need]
 
     def run_at(self, time: float, need: Need, source: str | None = None) -> Run | None:
-        """For one frame, whose objects all come from one source."""
+        """The first source with a frame at the time that meets all of the need."""
         return next((run for run in self.runs_from(source) if run.meets(need) and run.spans_time(time)), None)
+
+    def shown_at(self, time: float, source: str | None = None) -> Run | None:
+        """For one frame, resolved unless a source is picked."""
+        run = self.run_for(Need(), source) if picked(source) else self.current
+        return run if run and run.spans_time(time) else None
 
     @property
     def main_run(self) -> Run | None:
@@ -279,6 +307,10 @@ class Video:
         if names not in self._phase_times:
             self._phase_times[names] = time_of(p for p in self.phase_segments if not names or p.key in names)
         return self._phase_times[names]
+
+
+def name_of(runs: Iterable[Run]) -> str:
+    return JOINER.join(run.source for run in runs)
 
 
 def picked(source: str | None) -> str | None:

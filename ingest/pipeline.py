@@ -47,6 +47,7 @@ def ingest(store: Store, load: rerun.Load, claim: Claim, progress: Progress) -> 
         "media": media_files.joint_hash(hashes),
         "fps": settings.rate or ALL,
         "min_score": settings.threshold,
+        "procedure": procedure.name,
     }
     run = Run(order.video, MODEL, predictor.covers, predictor.classes, bool(settings.stills), provenance)
     media = media_files.open_media([entry for _, entry in files])

@@ -69,7 +69,7 @@ class Query:
         found = info.context.snapshot.find_video(id)
         return Video.of(found) if found else None
 
-    @strawberry.field(description="The frame at a time: from labels if any span it, else the model's. Null if neither.")
+    @strawberry.field(description="The frame at a time: from the resolved timeline or one source. Null if it has none.")
     async def frame(self, info: Info, video: VideoId, time: Time, source: Source = None) -> Frame | None:
         return await Video.of(info.context.snapshot.video(video)).frame(info, time, source)
 

@@ -13,7 +13,6 @@ from graphkb.gql.resolving.context import Info
 from graphkb.gql.resolving.fields import about
 from graphkb.gql.resolving.paging import PageInfo
 from graphkb.gql.types.frames import PICTURE, Overlay, picture_url
-from graphkb.records import Need
 
 PARTIAL = "What it lacks of a whole operation, if it is a clip or partly covered and is counted all the same."
 
@@ -43,8 +42,7 @@ class Match:
 
     @strawberry.field(description=PICTURE)
     def picture(self, info: Info, overlay: Overlay = False) -> str | None:
-        boxed = info.context.snapshot.video(self.video).run_at(self.start, Need.of("boxes"), self.source)
-        return picture_url(info, self.video, boxed.source if boxed else self.source, self.start, overlay)
+        return picture_url(info, self.video, self.source, self.start, overlay)
 
 
 @strawberry.type(description="A page of matches, in order of video and time.")

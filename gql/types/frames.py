@@ -69,7 +69,7 @@ PICTURE = "The path of its JPEG picture on this server, or null if the video has
 @strawberry.type(description="One sampled frame. It stands for the time from `time` to `time + duration`.")
 class Frame:
     video: strawberry.ID = about("Its video's id.")
-    source: str = about("The source whose objects it shows.")
+    source: str = about("Its source, or its sources joined by `+`.")
     time: float = about("Seconds from the video's first frame.")
     duration: float = about("The sampling interval, in seconds.")
     hidden: Hidden | None = about("Null for an ordinary frame.")
@@ -80,7 +80,7 @@ class Frame:
     def of(cls, run: records.Run, graph: SceneGraph) -> "Frame":
         return cls(
             video=strawberry.ID(run.video),
-            source=run.layer_at(graph.time).source,
+            source=run.source_at(graph.time),
             time=graph.time,
             duration=graph.duration,
             hidden=Hidden(graph.hidden) if graph.hidden else None,

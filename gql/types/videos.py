@@ -16,7 +16,6 @@ from graphkb.gql.types import run_lists
 from graphkb.gql.types.analysis import Disagreement, Interval, intervals_of
 from graphkb.gql.types.frames import Frame
 from graphkb.records import Need, picked
-from graphkb.timeline.rule import deciders
 from graphkb.times import parse_time
 
 
@@ -40,7 +39,7 @@ class Segment:
 
 @strawberry.type(description="A stretch in which a run's frames come from one source.")
 class Stretch:
-    source: str = about("That source. A fact that it did not look for comes from the next that did.")
+    source: str = about("Its source, or its sources joined by `+`.")
     start: float = about("Seconds.")
     end: float = about("Seconds.")
 
@@ -73,9 +72,8 @@ class Run:
 
     @strawberry.field(description="Its spans, split where the source of its frames changes.")
     def stretches(self, info: Info) -> list[Stretch]:
-        decided = deciders(self.listed_run.layers or [self.listed_run], Need())
-        found = sorted((start, end, run.source) for run, spans in decided for start, end in spans)
-        return [Stretch(source=source, start=start, end=end) for start, end, source in info.context.counted(found)]
+        found = info.context.counted(self.listed_run.stretches)
+        return [Stretch(source=records.name_of(runs), start=start, end=end) for (start, end), runs in found]
 
 
 @strawberry.type(description="One operation: its runs, phases and case metadata.")
@@ -147,10 +145,10 @@ class Video:
     def out_of_body(self, info: Info) -> list[Interval] | None:
         return None if self.record.out_of_body is None else intervals_of(info, self.record.out_of_body)
 
-    @strawberry.field(description="The frame at a time: from labels if any span it, else the model's. Null if neither.")
+    @strawberry.field(description="The frame at a time: from the resolved timeline or one source. Null if it has none.")
     async def frame(self, info: Info, time: Time, source: Source = None) -> Frame | None:
         info.context.snapshot.check_source(source)
-        run = self.record.run_at(parse_time(time), Need(), source)
+        run = self.record.shown_at(parse_time(time), source)
         graph = await info.context.frame(run, time) if run else None
         return Frame.of(run, graph) if run and graph else None
 

@@ -121,10 +121,10 @@ class Snapshot:
         return not self._used or self._connection.read(statement, runs=list(self._used))[0][0] == len(self._used)
 
     def frame(self, video_id: str, time: float, source: str | None = None) -> tuple[Run, SceneGraph]:
-        """The frame that stands for a time: from labels where there are any, else from the model."""
+        """The frame that stands for a time: from the resolved timeline, or from one source."""
         self.check_source(source)
         video = self.video(video_id)
-        run = video.run_at(time, Need(), source)
+        run = video.shown_at(time, source)
         scene = run and self.frames_at([(run, time)])[0]
         if not run or not scene:
             raise NotFoundError(f"{video.id} was not processed or labelled at {format_time(time)}.")
@@ -209,6 +209,12 @@ def read_events(connection: Connection, runs: Sequence[Run], **filters: Any) -> 
         ]
         for run, group in zip(runs, _by_run(runs, rows), strict=True)
     ]
+
+
+def read_frames(connection: Connection, run: str, first: float, last: float) -> list[SceneGraph]:
+    statement = _PAGE.format(condition="true", graph=_GRAPH)
+    ((rows, _),) = connection.read(statement, runs=[run], start=first, end=last + TICK / 2, limit=_EVERYTHING)
+    return [_scene_from(*row) for row in rows]
 
 
 def _one_run(video: Video, source: str | None) -> Run | None:

@@ -31,9 +31,10 @@ def is_whole(seconds: float, duration: float) -> bool:
     return seconds >= _WHOLE_SHARE * duration - TICK
 
 
-def standing(source: str, seconds: float, duration: float, facts: int = 0) -> tuple:
-    """The higher wins. Labels for part of a video beat labels for all of it: someone looked again at that part."""
-    return source == CORRECTION, source != MODEL, not is_whole(seconds, duration), facts, seconds, source
+def standing(source: str, seconds: float, duration: float, facts: int = 0, created: str = "") -> tuple:
+    """The higher wins. The less of a video that labels span, the more surely someone looked again at just that."""
+    among_its_kind = (False, facts, seconds) if is_whole(seconds, duration) else (True, -seconds, created)
+    return source == CORRECTION, source != MODEL, *among_its_kind, source
 
 
 def allot(claims: Iterable[tuple[Who, list[Interval]]]) -> list[tuple[Who, list[Interval]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from graphkb import intervals
@@ -88,6 +89,7 @@ class Need:
         return cls(frozenset(facts), classes, classes if "actions" in facts else frozenset())
 
     @classmethod
+    @lru_cache(4096)
     def for_key(cls, key: str) -> "Need":
         subject, is_action, _ = key.partition(",")
         return cls.of(*["actions"] * bool(is_action), names=[subject])

@@ -1,6 +1,9 @@
 """Which frames and events a view shows: one source with hidden time masked, or several sources resolved."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import compress, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from graphkb import intervals
@@ -41,21 +44,45 @@ def masked(
     return shown, outside(events, intervals.union(masking))
 
 
-def contributors(ranked: Sequence[AnySource], facts: set[str], names: set[str]) -> list[AnySource]:
-    """The sources that decide anything at all."""
+def contributors(
+    ranked: Sequence[AnySource], facts: set[str], names: set[str], time: list[Interval]
+) -> list[AnySource]:
+    """The sources that decide anything at all in the time."""
     needs = [Need(), *map(Need.of, facts)]
     needs += [Need.of(*fact, names=[name]) for name in names for fact in ((), ("actions",), ("boxes",), ("counts",))]
     # Many needs are met by the same sources, and then have the same outcome.
     distinct = {tuple(bool(source.looked(need)) for source in ranked): need for need in needs}
-    deciding = {source.source for need in distinct.values() for source, _ in rule.deciders(ranked, need)}
+    deciding = rule.shares(ranked, distinct.values(), time)
     return [source for source in ranked if source.source in deciding]
 
 
-def resolved_frames(ranked: Sequence[rule.Source], frames: Sequence[Shown]) -> list[Shown]:
-    """Each moment shows the frame of the first source that has one."""
-    won = {source.source: time for source, time in rule.deciders(ranked, Need())}
-    return sorted(
-        frame._replace(time=start, duration=frame.duration if (start, end) == frame.span else round(end - start, 6))
-        for frame in frames
-        for start, end in intervals.intersect(won.get(frame.source, []), [frame.span])
-    )
+def stretches(ranked: Sequence[AnySource], facts: set[str], names: set[str]) -> list[tuple[Interval, list[AnySource]]]:
+    """The time that any source spans, split wherever those that decide something in it change."""
+    spans = [source.looked(Need()) for source in ranked]
+    deciding: dict[tuple[bool, ...], list[AnySource]] = {}
+    found: list[tuple[Interval, list[AnySource]]] = []
+    for start, end in pairwise(sorted({edge for own in spans for span in own for edge in span})):
+        if any(there := tuple(intervals.overlaps(own, start, end) for own in spans)):
+            if there not in deciding:
+                deciding[there] = contributors(list(compress(ranked, there)), facts, names, [(start, end)])
+            if found and found[-1][1] == deciding[there] and start - found[-1][0][1] <= intervals.TOUCHING:
+                start = found.pop()[0][0]
+            found.append(((start, end), deciding[there]))
+    return found
+
+
+def pieces(frames: Sequence[Sequence[Shown]], stretch: Interval) -> Iterator[tuple[float, float, list[Shown]]]:
+    """Each time and duration within which no source's frame changes, with each source's frame."""
+
+    def position(own: Sequence[Shown], time: float) -> int:
+        return bisect_right(own, time + intervals.TOUCHING, key=attrgetter("time")) - 1
+
+    starts = {
+        frame.time for own in frames for frame in own[position(own, stretch[0]) + 1 : position(own, stretch[1]) + 1]
+    }
+    edges = [stretch[0]]
+    for time in sorted(starts):
+        if edges[-1] + intervals.TOUCHING < time < stretch[1] - intervals.TOUCHING:
+            edges.append(time)
+    for start, end in pairwise([*edges, stretch[1]]):
+        yield start, round(end - start, 6), [own[position(own, start)] for own in frames]

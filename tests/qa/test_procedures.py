@@ -159,6 +159,8 @@ def test_a_cohort_has_one_procedure(kb):
     assert on_screen.sources == {"labels": 2} and "procedure of B2" in on_screen.caveats[0]
     assert pooled.sources == {"labels": 5} and "pools 3 cholecystectomy and 2 appendectomy" in pooled.caveats[0]
     assert kb.ask("median energy device time", "A1").answer == 6
+    for words in ("excluding", "outside", "other than", "not in"):
+        assert kb.ask(f"median grasper time {words} appendectomy cases").answer is None
     assert kb.ask("when was the artery first clipped", "A10").answer == 6
     assert kb.ask("median stapler time", "A1").answer is None
     assert kb.ask("cases most like B1 across all procedures").answer is None

@@ -92,11 +92,41 @@ def test_labels_decide_only_the_facts_that_they_looked_for(corrected):
     assert [moment[2:] for moment in found] == [(0, 14), (20, 30)]
 
 
+def test_a_resolved_frame_takes_each_fact_from_its_own_source(corrected):
+    def shown(time):
+        graph = corrected.frame("v", time)
+        edges = {(graph.objects[a].name, predicate, graph.objects[b].name) for a, predicate, b, _ in graph.relations}
+        return {item.name: item.box for item in graph.objects}, edges
+
+    assert shown(12) == shown(5)
+    boxes, edges = shown(5)
+    assert ("hook", "dissect", "liver") in edges
+    assert shown(15) == ({name: boxes[name] for name in ("liver", "grasper")}, {e for e in edges if "hook" not in e})
+    with_hook = "MATCH (:Video)-[:CURRENT]->()-[:HAS_FRAME]->()-[:SHOWS]->(h {name: 'hook'}) RETURN count(h) AS n"
+    assert corrected.cypher(with_hook).rows == [{"n": 24}]
+
+
+def test_labels_with_no_boxes_borrow_the_models(kb, tmp_path):
+    store_run(kb, "v", {"grasper": [(0, 12)], "liver": [(0, 20)]}, source="model")
+    rows = ["video,subject,verb,target,start,end", "v,grasper,grasp,liver,10,14"]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    kb.import_files("events", tmp_path / "a.csv")
+    early, during, late = (kb.frame("v", time) for time in (2, 11, 13))
+    assert [(item.name, bool(item.box)) for item in during.objects] == [("grasper", True), ("liver", True)]
+    assert [len(graph.actions) for graph in (early, during, late)] == [0, 1, 1]
+    assert {item.name: bool(item.box) for item in late.objects} == {"grasper": False, "liver": True}
+    assert [kb.ask("Is the grasper visible?", "v", time).answer for time in (2, 13, 16)] == [True, True, False]
+    assert kb.ask("What is the grasper doing?", "v", 13).answer == "grasp"
+    seen = kb.ask("How long is the grasper in view?", "v")
+    assert (seen.answer, seen.source) == (14, "events+model")
+
+
 def test_the_timelines_frames_share_the_recorded_objects(corrected):
     frames = """MATCH (:Video)-[:CURRENT]->(r) MATCH (f:Frame {run: r.id})
       RETURN f.source AS source, count(f) AS frames, sum(COUNT { (f)-[:NEXT]->() }) AS links ORDER BY source"""
-    assert [tuple(row.values()) for row in corrected.cypher(frames).rows] == [("expert", 10, 10), ("model", 30, 29)]
-    assert count(corrected, "Instrument") == 30 + 40 + 4
+    found = [tuple(row.values()) for row in corrected.cypher(frames).rows]
+    assert found == [("expert+model", 10, 10), ("model", 30, 29)]
+    assert count(corrected, "Instrument") == 30 + 40 + 4 + (10 + 4)  # only merged frames have objects of their own
     store_run(corrected, "v", {"hook": [(0, 40)]}, 40, "expert")  # which now leaves the model nothing
     assert corrected.videos()[0].current.source == "expert"
     assert (count(corrected, "Run"), count(corrected, "Frame"), count(corrected, "Instrument")) == (2, 80, 110)
@@ -109,6 +139,8 @@ def test_labels_for_a_part_overrule_labels_for_the_whole(kb):
     store_run(kb, "v", {}, range(5, 8), "second", ["instruments"])
     assert [event[3:5] for event in kb.events("v")] == [(0, 5), (8, 20)]
     assert kb.frame("v", 6).objects == []
+    store_run(kb, "v", {"hook": [(6, 7)]}, [6], "again", ["instruments"])
+    assert [event[3:5] for event in kb.events("v")] == [(0, 5), (6, 7), (8, 20)]
 
 
 def test_a_slow_sample_gives_way_for_just_the_labelled_second(kb):

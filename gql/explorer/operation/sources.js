@@ -12,7 +12,7 @@ export function sourcesOf({ runs, phaseSources }) {
 }
 
 export function runOf(video, source) {
-  return source === null ? video.run : (video.runs.find((run) => run.source === source) ?? null);
+  return source === null || source.includes("+") ? video.run : (video.runs.find((run) => run.source === source) ?? null);
 }
 
 export function holdsTime({ start, end }, time) {

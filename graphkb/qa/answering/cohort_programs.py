@@ -80,7 +80,10 @@ def top_cases(context: Context, count: int, quantity: Quantity) -> None:
 def by_field(context: Context, quantity: Quantity, field: Words) -> None:
     fields = [name for name in context.snapshot.catalogue.metadata_fields if _same_words(context, name, field)]
     if not fields and field != ("phase",):
-        raise _no_metadata(context, f"No metadata field is called '{field}'")
+        raise _no_metadata(
+            context,
+            "No metadata field has that name" if field == ("case",) else f"No metadata field is called '{field}'",
+        )
     groups = _measure(context, quantity, min(fields, default=None), by_phase=not fields).groups
     _reply_groups(context, groups, quantity)
 

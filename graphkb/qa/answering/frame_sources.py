@@ -46,7 +46,10 @@ def frame_for(snapshot: Snapshot, video: Video, time: float, need: Need, source:
     shown, decided, own = Shown(run, graph), set[str](), {item.name for item in graph.objects}
     for other, frame in zip(better, theirs, strict=True):
         if frame:
-            looked_for, seen = set(other.names) - decided, {item.name for item in frame.objects}
+            seen = {item.name for item in frame.objects}
+            looked_for = {name for name in other.names if name in seen or other.meets(Need.for_key(name))} - decided
+            if need.names and not need.facts and need.names <= (seen - own) & looked_for:
+                return Shown(other, frame)  # that it is there needs no more than a sighting
             decided |= looked_for
             for name in sorted(looked_for & (own ^ seen)):
                 if _bears_on(need, name):

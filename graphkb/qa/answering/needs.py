@@ -59,4 +59,4 @@ def need_of(program: list[Any], slots: Slots, vocabulary: Procedure = DEFAULT) -
         return wanted, by_action
 
     visit(*program)
-    return Need(frozenset(facts), frozenset(names))
+    return Need.of(*facts, names=names)

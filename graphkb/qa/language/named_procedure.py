@@ -10,6 +10,12 @@ from graphkb.store.catalogue import Catalogue
 
 _WITHIN = r"(?:in|across|among|amongst|for|over) +(?:(?:all|of|the|our|my) +)*"
 _CASES = r" +(?:cases|videos|operations|procedures|surgeries|ops)"
+_EXCEPTED = re.compile(
+    r"\b(ex(clu|cept)\w*|outside|other|others|non|not|no|but|besides?|apart|aside|without|minus|ignor\w+|omit\w*|out"
+    r"|leav\w+|drop\w*|skip\w*|remov\w+|bar|save|unlike|than|versus|vs|against|compared|rather|instead)\b"
+    r"[\W_]*(?:(?:of|from|to|with|for|in|all|the|our|my|any) +)*$",
+    re.I,
+)
 _ALL = re.compile(r"\b(?:in|across|among|for|over|pooling) +(?:all (?:the +)?|both +|every +)procedures?\b", re.I)
 
 
@@ -24,6 +30,7 @@ def take_procedure(catalogue: Catalogue, question: str) -> tuple[str, str | None
     # A phase may have its procedure's name.
     if (
         others
+        or _EXCEPTED.search(question[: match.start()])
         or _ALL.search(question)
         or not (is_plural or (match["within"] and name not in catalogue.vocabulary.phases))
     ):

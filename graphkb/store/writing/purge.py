@@ -10,10 +10,10 @@ _FRAMES_A_STEP, _SUMMARIES_A_STEP = 200, 5000
 DROP_UNFINISHED = "MATCH (old:Run {video_key: $key, source: $source, state: 'writing'}) SET old.state = 'dropped'"
 # Each step first writes to the run, which makes two commands that purge it take turns.
 _LOCK = "MATCH (r:Run {id: $run}) SET r.state = 'dropped' WITH r "
-# A view's frames, which name their source, do not own their objects.
+# A view's frame that shows one source's frame does not own its objects.
 _FRAMES = """
 MATCH (r)-[:HAS_FRAME]->(f) WITH f LIMIT $limit
-CALL (f) { MATCH (f)-[:SHOWS]->(o) WHERE f.source IS NULL DETACH DELETE o }
+CALL (f) { MATCH (f)-[:SHOWS]->(o) WHERE f.shares IS NULL DETACH DELETE o }
 DETACH DELETE f RETURN count(*)
 """
 _SUMMARIES = "MATCH (r)-[:HAS_EVENT|HAS_TRACK]->(n) WITH n LIMIT $limit DETACH DELETE n RETURN count(*)"

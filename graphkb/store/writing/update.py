@@ -152,7 +152,7 @@ class Update:
                 for recipe in needed.recipes:
                     self._views.append(view := views.begin_view(self._connection, recipe))
                     with contextlib.suppress(writer.Overtaken):  # the next attempt sees what holds now
-                        views.write_view(self._connection, view, recipe)
+                        views.write_view(self._connection, view, recipe, self.procedure_of(view.video).colours)
                         written[recipe.signature] = view
         raise StoreError(f"Other commands kept changing {self.video_ids[0]} meanwhile. Try again.")
 

@@ -20,7 +20,7 @@ from graphkb.timeline.segments import Segment, Track
 from graphkb.timeline.views import Shown
 
 _ITEMS_A_BATCH = 6000  # frames, objects and edges
-_VIEW_FRAMES_A_BATCH = 1000
+_SHARED_ITEMS = 6  # the usual number of objects in a frame
 _BATCHES_IN_FLIGHT = 3
 _SUMMARIES_A_BATCH = 5000
 # An older unfinished run of the same video and source was killed, or is overtaken now.
@@ -44,28 +44,28 @@ FOREACH (f IN chain | CREATE (r)-[:HAS_FRAME]->(f))
 RETURN true
 """
 # Nothing is looked up: a frame's objects are collected into a list, and edges join by position in it.
-_FRAMES = f"""
-UNWIND $frames AS frame
-CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[4]}})
-WITH f, frame
-CALL (f, frame) {{
+_OBJECTS = """
+CALL (f, frame) {
   UNWIND frame[2] AS o
-  CREATE (f)-[:SHOWS]->(n:$(o[0]) {{
-    index: o[1], name: o[2], colour: o[3], location: o[4], box: o[5], score: o[6], track: o[7]}})
+  CREATE (f)-[:SHOWS]->(n:$(o[0]) {
+    index: o[1], name: o[2], colour: o[3], location: o[4], box: o[5], score: o[6], track: o[7]})
   WITH collect(n) AS nodes, frame[3] AS edges
   UNWIND edges AS e
   WITH nodes[e[0]] AS a, nodes[e[2]] AS b, e
-  CREATE (a)-[:$(e[1]) {{score: e[3]}}]->(b)
-}}
-{_CHAIN}"""
+  CREATE (a)-[:$(e[1]) {score: e[3]}]->(b)
+}
+"""
+_FRAMES = f"""
+UNWIND $frames AS frame
+CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[4]}})
+WITH f, frame {_OBJECTS} {_CHAIN}"""
 _VIEW_FRAMES = f"""
 UNWIND $frames AS frame
-WITH frame, COLLECT {{
-  MATCH (:Frame {{run: frame[4], time: frame[5]}})-[:SHOWS]->(o) WHERE frame[2] IS NULL RETURN o
-}} AS objects
-CREATE (f:Frame {{video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[2], source: frame[3]}})
-FOREACH (o IN objects | CREATE (f)-[:SHOWS]->(o))
-{_CHAIN}"""
+WITH frame, COLLECT {{ MATCH (:Frame {{run: frame[6], time: frame[7]}})-[:SHOWS]->(o) RETURN o }} AS shared
+CREATE (f:Frame {{
+  video: $video, run: $run, time: frame[0], duration: frame[1], hidden: frame[4], source: frame[5], shares: frame[6]}})
+FOREACH (o IN shared | CREATE (f)-[:SHOWS]->(o))
+WITH f, frame {_OBJECTS} {_CHAIN}"""
 _JOIN_BATCHES = (
     STILL_WRITING
     + """
@@ -108,14 +108,22 @@ def begin_run(connection: Connection, run: Run, claim: Claim | None = None) -> N
 
 
 def write_frames(connection: Connection, run: Run, scenes: Iterable[SceneGraph], colours: Mapping[str, str]) -> None:
-    _write_chain(connection, run, _FRAMES, _batches(scenes, colours))
+    _write_chain(connection, run, _FRAMES, _batches(_row(scene, colours) for scene in scenes))
 
 
-def write_view_frames(connection: Connection, view: Run, frames: Sequence[Shown]) -> None:
-    firsts = range(0, len(frames), _VIEW_FRAMES_A_BATCH)
-    batches = ([list(frame) for frame in frames[first : first + _VIEW_FRAMES_A_BATCH]] for first in firsts)
+def write_view_frames(
+    connection: Connection, view: Run, frames: Iterable[Shown | tuple[str, SceneGraph]], colours: Mapping[str, str]
+) -> int:
+    """Each shows another frame, or is a scene of its own with its source. Returns how many there were."""
+
+    def row(frame: Shown | tuple[str, SceneGraph]) -> list[Any]:
+        if not isinstance(frame, Shown):
+            return [*_row(frame[1], colours), frame[0], None, None]
+        shares = (None, None) if frame.hidden else (frame.run, frame.run_time)
+        return [float(frame.time), frame.duration, [], [], frame.hidden, frame.source, *shares]
+
     try:
-        _write_chain(connection, view, _VIEW_FRAMES, batches)
+        return _write_chain(connection, view, _VIEW_FRAMES, _batches(map(row, frames), _SHARED_ITEMS))
     except StoreError as error:
         if getattr(error.__cause__, "code", "") == "Neo.ClientError.Statement.EntityNotFound":
             raise Overtaken(view) from error  # its objects went with a run that was replaced
@@ -135,8 +143,8 @@ def write_summaries(connection: Connection, run: Run, events: Sequence[Segment],
     run.event_keys = sorted({event.key for event in events})
 
 
-def _write_chain(connection: Connection, run: Run, statement: str, batches: Iterable[list[list[Any]]]) -> None:
-    edges: list[float] = []
+def _write_chain(connection: Connection, run: Run, statement: str, batches: Iterable[list[list[Any]]]) -> int:
+    edges, count = list[float](), 0
     with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as pool:
         flying: deque[Future[None]] = deque()
         for batch in batches:
@@ -144,10 +152,12 @@ def _write_chain(connection: Connection, run: Run, statement: str, batches: Iter
                 flying.popleft().result()
             flying.append(pool.submit(_write, connection, run, statement, video=run.video, frames=batch))
             edges += [batch[0][0], batch[-1][0]]
+            count += len(batch)
         for future in flying:
             future.result()
     if seams := list(zip(edges[1:-1:2], edges[2::2], strict=True)):
         _write(connection, run, _JOIN_BATCHES, seams=seams)
+    return count
 
 
 def _write(connection: Connection, run: Run, statement: str, **parameters: Any) -> None:
@@ -158,23 +168,27 @@ def _write(connection: Connection, run: Run, statement: str, **parameters: Any) 
     connection.transact(work)
 
 
-def _batches(scenes: Iterable[SceneGraph], colours: Mapping[str, str]) -> Iterator[list[list[Any]]]:
+def _row(scene: SceneGraph, colours: Mapping[str, str]) -> list[Any]:
+    objects = [
+        [LABELS[o.kind], i, o.name, colours.get(o.name), o.location, o.box, o.score, o.track]
+        for i, o in enumerate(scene.objects)
+    ]
+    # Geometry is certain, so its edges are stored without a score.
+    edges = [
+        [a, predicate.upper(), b, None if score == 1 and predicate in SPATIAL else score]
+        for a, predicate, b, score in scene.relations
+    ]
+    return [float(scene.time), float(scene.duration), objects, edges, scene.hidden]
+
+
+def _batches(rows: Iterable[list[Any]], least_items: int = 1) -> Iterator[list[list[Any]]]:
     batch: list[list[Any]] = []
     size, last = 0, -1.0
-    for scene in scenes:
-        if scene.time <= last:
-            raise InputError(f"Frames must come in time order, but {scene.time} s follows {last} s.")
-        objects = [
-            [LABELS[o.kind], i, o.name, colours.get(o.name), o.location, o.box, o.score, o.track]
-            for i, o in enumerate(scene.objects)
-        ]
-        # Geometry is certain, so its edges are stored without a score.
-        edges = [
-            [a, predicate.upper(), b, None if score == 1 and predicate in SPATIAL else score]
-            for a, predicate, b, score in scene.relations
-        ]
-        batch.append([float(scene.time), float(scene.duration), objects, edges, scene.hidden])
-        size, last = size + 1 + len(objects) + len(edges), scene.time
+    for row in rows:
+        if row[0] <= last:
+            raise InputError(f"Frames must come in time order, but {row[0]} s follows {last} s.")
+        batch.append(row)
+        size, last = size + least_items + len(row[2]) + len(row[3]), row[0]
         if size >= _ITEMS_A_BATCH:
             yield batch
             batch, size = [], 0

@@ -26,13 +26,15 @@ def test_an_operation_opens_on_the_resolved_timeline(visit):
         "M0 0H14V1H0zM20 0H30V1H20z",
         "M10 0H14V1H10z",
     ]
-    expect(page.locator(".source-row .phase")).to_have_text(["Model", "Labels: expert", "Model"])
+    expect(page.locator(".source-row .phase")).to_have_text(["Model", "Labels: expert + Model", "Model"])
     expect(page.locator(".phase-row .phase")).to_have_text(["Preparation", "Clipping cutting"])
     page.locator(".intervals a").last.click()
     expect_time(page, 20)
     press(page, "Previous frame")
-    expect(page.locator(".graph-panel header")).to_contain_text("Labels: expert")
+    expect(page.locator(".graph-panel header")).to_contain_text("Labels: expert + Model")
     expect_source(page, "All sources")
+    expect(page.locator(".box")).to_have_count(2)  # the model's, less the hook that the labels deny
+    press(page, "Labels: expert")
     press(page, "See the model's")
     expect(page.locator(".box")).to_have_count(3)
     expect(page.locator(".answer .text")).to_have_text("30 s")
