@@ -14,7 +14,7 @@ from graphkb.ingest.formats.replacing import refuse_losses
 from graphkb.ingest.formats.tables import events, metadata, out_of_body, phases
 from graphkb.names import check_known
 from graphkb.procedures import find_procedure
-from graphkb.records import Video, check_rate
+from graphkb.records import MODEL, Video, check_rate
 from graphkb.store.store import Store
 from graphkb.times import LATEST_TIME, format_time, parse_time
 
@@ -103,6 +103,8 @@ def import_files(
         None, map(after.find_video, update.video_ids if format not in ("metadata", "out-of-body") else [])
     ):
         _report_lengths(video)
+        if (run := video.recorded_by(MODEL)) and "model" in run.provenance and run.procedure != video.procedure:
+            log.warning("%s's model run looked for the classes of %s. Ingest it again.", video.id, run.procedure)
     return Imported(update.video_ids, {what: count for what, count in update.counts.items() if count})
 
 
