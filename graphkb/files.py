@@ -68,6 +68,11 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(0o700, exist_ok=True)
 
 
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def is_empty(folder: Path) -> bool:
     """What a killed `filling` left does not count."""
     return all(path.match(".graphkb-*.part") for path in folder.iterdir())

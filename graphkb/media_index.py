@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
@@ -44,11 +44,18 @@ class MediaFile:
         return [replace(self, copies=[]), *self.copies]
 
 
+class Images(NamedTuple):
+    """What a folder held when it was hashed."""
+
+    rate: float
+    digests: list[tuple[int, str]]  # of each image, after its number
+
+
 class MediaIndex:
     """One small file for each content hash."""
 
     def __init__(self, home: Path) -> None:
-        self._folder = home / "media"
+        self.home, self._folder = home, home / "media"
 
     def get(self, content_hash: str) -> MediaFile | None:
         try:
@@ -71,8 +78,25 @@ class MediaIndex:
         for content_hash, media in entries:
             self.put(content_hash, media)
 
+    def images(self, content_hash: str) -> Images | None:
+        try:
+            rate, digests = json.loads(self._images_file(content_hash).read_bytes())
+        except FileNotFoundError:
+            return None
+        return Images(rate, [(number, digest) for number, digest in digests])
+
+    def put_images(self, content_hash: str, images: Images) -> None:
+        """They name no path, and are never forgotten, since out-of-body time outlasts its video."""
+        path = self._images_file(content_hash)
+        make_folder(path.parent)
+        with replacing(path) as unfinished:
+            unfinished.write_text(json.dumps(images))
+
     def forget(self, content_hash: str) -> None:
         self._file(content_hash).unlink(missing_ok=True)
+
+    def _images_file(self, content_hash: str) -> Path:
+        return self.home / "images" / self._file(content_hash).name
 
     def _file(self, content_hash: str) -> Path:
         return self._folder / f"{Path(content_hash).name}.json"

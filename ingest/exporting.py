@@ -3,14 +3,15 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from graphkb.errors import InputError
-from graphkb.files import filling, replacing
+from graphkb.files import filling, is_stream, replacing
 from graphkb.ingest.formats import backup, scenes
 from graphkb.ingest.formats.datasets import ssg_vqa
 from graphkb.ingest.formats.exports import coco, pictures, timelines
-from graphkb.ingest.formats.exports.earlier_export import check_replaceable
+from graphkb.ingest.formats.exports.earlier_export import Ledger, check_is_backup, open_ledger
 from graphkb.names import check_known
 from graphkb.records import Run
 from graphkb.store.snapshot import Snapshot
@@ -41,13 +42,13 @@ def export_text(store: Store, format: str, videos: Sequence[str], source: str | 
 
 
 def export_to(store: Store, format: str, videos: Sequence[str], source: str | None, output: Path) -> None:
-    def write(snapshot: Snapshot) -> None:
-        if format == "store":
-            if videos or source:
-                raise InputError("A backup holds the whole store, so it takes no video or source.")
-            check_replaceable(output, format)
-            backup.write_backup(snapshot, store.media, output)
-            return
+    def write_backup(snapshot: Snapshot) -> None:
+        if videos or source:
+            raise InputError("A backup holds the whole store, so it takes no video or source.")
+        check_is_backup(output)
+        backup.write_backup(snapshot, store.media, output)
+
+    def write(ledger: Ledger, snapshot: Snapshot) -> None:
         for video in videos:  # a wrong id is refused before any file is touched
             snapshot.video(video)
         runs = [] if format in _TABLES else snapshot.runs(videos, source)
@@ -56,17 +57,25 @@ def export_to(store: Store, format: str, videos: Sequence[str], source: str | No
                 for run in runs:
                     ssg_vqa.write_scenes(folder / "scene_graph", run, snapshot.scenes(run))
                 for path in folder.glob("*/*"):
-                    check_replaceable(output / path.relative_to(folder), format)
+                    ledger.admit(path, output / path.relative_to(folder))
+                ledger.save()
         elif format == "pictures":
-            pictures.write_pictures(store.media, snapshot, runs if videos else _with_media(snapshot, runs), output)
+            runs = runs if videos else _with_media(snapshot, runs)
+            pictures.write_pictures(store.media, ledger, snapshot, runs, output)
         else:
             pieces = export_text(store, format, videos, source)
-            check_replaceable(output, format)
-            with replacing(output) as unfinished, unfinished.open("a", encoding="utf-8", newline="") as file:
-                file.writelines(pieces)
+            with replacing(output) as unfinished:
+                with unfinished.open("a", encoding="utf-8", newline="") as file:
+                    file.writelines(pieces)
+                if not is_stream(output):
+                    ledger.admit(unfinished, output)
+                    ledger.save()
 
     try:
-        store.read(write)
+        if format == "store":
+            return store.read(write_backup)
+        with open_ledger(store.media.home, format) as ledger:
+            store.read(partial(write, ledger))
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}.") from error
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from graphkb import intervals
 from graphkb.errors import InputError, MediaError
 from graphkb.ingest.media import files as media_files
+from graphkb.ingest.media import recognising
 from graphkb.ingest.settings import AUTO, OWN, Settings, WorkOrder, model_names
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.models import checkpoint
@@ -41,16 +41,18 @@ def plan(index: MediaIndex, order: WorkOrder, stored: Video | None, load: Load) 
 
     asked = order.settings
     if not stored or not (earlier := stored.recorded_by(MODEL)):
-        return Plan(asked, identified(asked))
+        files = identified(asked)
+        if stored and not order.may_replace:
+            recognising.check_attached(index, stored, order.paths, [content for content, _ in files])
+        return Plan(asked, files)
     before = _settings_of(earlier, index.get(stored.parts[0].hash) if stored.parts else None)
     files = identified(before)
     hashes, attached = [content for content, _ in files], [part.hash for part in stored.parts]
     is_same = earlier.provenance.get("media", media_files.joint_hash(attached)) == media_files.joint_hash(hashes)
-    if not is_same and not _is_fuller_copy(index, attached, order.paths, hashes):
+    if not is_same and not recognising.is_same_or_fuller(index, stored, order.paths, hashes):
         if order.may_replace:
             return anew(asked)
-        advice = f"Give this one another id with --id, or pass --id {stored.id} to replace it."
-        raise MediaError(order.paths[0].name, f"{stored.id} is already stored, from another file. {advice}")
+        raise recognising.other_file(stored, order.paths[0])
 
     said = {name: value for name in ("fps", "stills", "min_score") if (value := getattr(asked, name)) is not None}
     if asked.image_rate and media_files.is_images(order.paths[0]):
@@ -97,13 +99,6 @@ def _settings_of(run: Run, media: MediaFile | None) -> Settings:
         image_rate=media.image_rate if media else None,
         model=made.get("model", AUTO),
         relations=made.get("relation_method"),
-    )
-
-
-def _is_fuller_copy(index: MediaIndex, attached: list[str], paths: list[Path], hashes: list[str]) -> bool:
-    return 0 < len(attached) <= len(hashes) and all(
-        earlier == content or media_files.completes(index, path, earlier)
-        for earlier, content, path in zip(attached, hashes, paths, strict=False)
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from graphkb.errors import InputError
 from graphkb.ingest.formats.reading import Request
 from graphkb.ingest.media import files as media
-from graphkb.ingest.media import finding
+from graphkb.ingest.media import finding, recognising
 from graphkb.records import Video
 
 
@@ -14,7 +14,13 @@ def import_media(request: Request) -> None:
     stored = None if request.id is None else request.before.find_video(request.id)
     if stored and len(stored.parts) > 1:
         return _attach_parts(request, stored, paths)
-    for path, video in zip(paths, request.ids(finding.default_ids(paths, [request.path])), strict=True):
+    ids = finding.default_ids(paths, [request.path])
+    if request.id is None:
+        ids = [
+            recognising.stored_id(request.media, request.before, name, [path])
+            for name, path in zip(ids, paths, strict=True)
+        ]
+    for path, video in zip(paths, request.ids(ids), strict=True):
         attach(request, video, path, request.fps or 1.0)
 
 
@@ -24,6 +30,8 @@ def attach(request: Request, video: str, path: Path, image_rate: float) -> None:
     content, entry = media.identify(request.media, path, image_rate, stills, stored)
     if stored and any(run.provenance.get("media", content) != content for run in stored.runs):
         raise InputError(f"The model run of {stored.id} came from a file other than {path.name}. Ingest it instead.")
+    if stored and request.id is None:
+        recognising.check_attached(request.media, stored, [path], [content])
     opened = media.open_media([entry])
     request.update.set_media(video, media.parts_of(opened, [content]), opened.duration)
     request.media.put(content, entry)

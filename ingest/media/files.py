@@ -1,17 +1,18 @@
 """Tying media to a video by its content, and opening it again for pictures."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from graphkb.errors import InputError, MediaError, NotFoundError
+from graphkb.files import digest_of
 from graphkb.ingest.media import images
 from graphkb.ingest.media.images import ImageFolder
 from graphkb.ingest.media.survey import survey
 from graphkb.ingest.media.video import VideoFile
-from graphkb.media_index import MediaFile, MediaIndex
+from graphkb.media_index import Images, MediaFile, MediaIndex
 from graphkb.records import Part, Video
 
 Media = VideoFile | ImageFolder
@@ -29,16 +30,20 @@ def identify(
         entry = MediaFile(str(path.resolve()), _stamp(path))
         if is_images(path):
             folder = ImageFolder(path, image_rate, stills)
-            folder.check_length()
-            return _hash(folder.files, repr(folder.times)), replace(entry, image_rate=image_rate, stills=stills)
+            folder.check_times()
+            return _list_images(index, folder), replace(entry, image_rate=image_rate, stills=stills)
         for part in stored.parts if stored else []:
             for place in known.places if (known := index.get(part.hash)) else []:
                 if place.stretches and replace(place, stretches=[]) == entry:
                     return part.hash, place
         entry = replace(entry, stretches=survey(path))
-        return _hash([path]), entry
+        return digest_of(path), entry
     except OSError as error:
         raise MediaError(path.name, f"The file cannot be read: {error.strerror}.") from error
+
+
+def identify_again(index: MediaIndex, place: MediaFile) -> tuple[str, MediaFile]:
+    return identify(index, Path(place.path), place.image_rate, place.stills)
 
 
 def open_media(entries: Sequence[MediaFile]) -> Media:
@@ -53,11 +58,16 @@ def parts_of(media: Media, hashes: Sequence[str]) -> list[Part]:
 
 
 def joint_hash(hashes: Sequence[str]) -> str:
-    return hashes[0] if len(hashes) == 1 else _hash([], " ".join(hashes))
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256(" ".join(hashes).encode()).hexdigest()
 
 
-def completes(index: MediaIndex, path: Path, earlier_hash: str) -> bool:
-    """Whether the file starts with all the bytes of an earlier one, which was then a half-made copy of it."""
+def completes(index: MediaIndex, path: Path, content: str, earlier_hash: str) -> bool:
+    """Whether earlier media was a half-made copy: this starts with all its bytes, or has all its images."""
+    if now := index.images(content):
+        before = index.images(earlier_hash)
+        if not before and (known := index.get(earlier_hash)) and not known.stretches:  # from an earlier release
+            return identify(index, path, known.image_rate, known.stills)[0] == earlier_hash
+        return before is not None and set(before.digests) <= set(now.digests)
     if not (earlier := index.get(earlier_hash)) or not path.is_file():
         return False
     digest, left = hashlib.sha256(), earlier.stamp[0]
@@ -83,7 +93,7 @@ def _stored_file(index: MediaIndex, video_id: str, content: str) -> MediaFile:
     problem = f"{video_id} has no media file on this machine."
     for place in touched:
         try:
-            found, entry = identify(index, Path(place.path), place.image_rate, place.stills)
+            found, entry = identify_again(index, place)
         except InputError:
             problem = f"The media file of {video_id} can no longer be read."
             continue
@@ -94,12 +104,14 @@ def _stored_file(index: MediaIndex, video_id: str, content: str) -> MediaFile:
     raise NotFoundError(f"{problem} Attach it with `graphkb import media PATH --id {video_id}`.")
 
 
-def _hash(files: Iterable[Path], preamble: str = "") -> str:
-    digest = hashlib.sha256(preamble.encode())
-    for path in files:
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
+def _list_images(index: MediaIndex, folder: ImageFolder) -> str:
+    """Returns the folder's hash, which is that of its times and of all its images."""
+    whole, digests = hashlib.sha256(repr(folder.times).encode()), []
+    for number, path in zip(folder.numbers, folder.files, strict=True):
+        whole.update(image := path.read_bytes())
+        digests.append((number, hashlib.sha256(image).hexdigest()))
+    index.put_images(whole.hexdigest(), Images(folder.rate, digests))
+    return whole.hexdigest()
 
 
 def _stamp(path: Path) -> list[int]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from graphkb.errors import InputError, MediaError
 from graphkb.ingest.media import dicom, images, video
@@ -84,7 +85,7 @@ def default_ids(paths: Sequence[Path], named: Sequence[Path]) -> list[str]:
     named: the paths that the user gave, under which these were found.
     """
     names = [_own_name(path) for path in paths]
-    parents = [(path.resolve() if path.is_dir() else path.absolute()).parent for path in paths]
+    parents = [_parent(path) for path in paths]
     keys = [video_key(name) for name in names]
     folders_with, held = Counter(key for key, _ in set(zip(keys, parents, strict=True))), Counter(parents)
     given = set(named)
@@ -100,8 +101,24 @@ def default_ids(paths: Sequence[Path], named: Sequence[Path]) -> list[str]:
     ]
 
 
+def possible_ids(path: Path) -> list[str]:
+    """All that `default_ids` may give it, among any neighbours."""
+    name, folders = _own_name(path), _parent(path).parts[1:]
+    labels = ["_".join(folders[start:end]) for end in range(len(folders), 0, -1) for start in range(end)]
+    return [name, *(id_from(label + ending) for label in labels for ending in ("", f"_{name}"))]
+
+
+def part_order(path: Path) -> tuple[list[Any], ...]:
+    """Natural order by stem, so that op.mp4 comes before op (1).mp4 and op-2.mp4."""
+    return tuple(map(natural_order, (str(path.parent), _own_name(path), path.name)))
+
+
 def some_of(paths: Sequence[Path]) -> str:
     return ", ".join(map(str, paths[:_LISTED])) + f" and {len(paths) - _LISTED} more" * (len(paths) > _LISTED)
+
+
+def _parent(path: Path) -> Path:
+    return (path.resolve() if path.is_dir() else path.absolute()).parent
 
 
 def _own_name(path: Path) -> str:
@@ -111,9 +128,12 @@ def _own_name(path: Path) -> str:
 
 
 def _labels(folders: set[Path]) -> dict[Path, str]:
-    """The fewest last names that tell folders apart. An ending that all share, such as `videos`, tells nothing."""
+    """The fewest last names that tell folders apart. A shared ending with no digit, such as `videos`, is left off."""
     parts = {folder: folder.parts[1:] for folder in folders}
-    while len(parts) > 1 and all(parts.values()) and len({each[-1] for each in parts.values()}) == 1:
+    while len(parts) > 1 and all(parts.values()):
+        ending, *others = {each[-1] for each in parts.values()}
+        if others or any(map(str.isdigit, ending)):
+            break
         parts = {folder: each[:-1] for folder, each in parts.items()}
     labels: dict[Path, str] = {}
     for depth in range(1, 1 + max((len(folder.parts) for folder in folders), default=0)):

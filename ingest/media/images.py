@@ -22,7 +22,8 @@ from graphkb.times import LATEST_INDEX, LATEST_TIME, TICK, format_time
 
 SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
 _COPY_MARK = re.compile(r"( \(\d+\)| - Copy| copy)$")
-
+_TIME_OF_DAY = re.compile(r"([01]\d|2[0-3])([0-5]\d){2}")
+_DATE = re.compile(r"(?<!\d)((19|20)\d\d(\D?\d\d){2}|(\d\d\D?){2}(19|20)\d\d)(?!\d)")
 _PROBES = 8
 
 
@@ -57,14 +58,21 @@ class ImageFolder:
         if stills and numbers and max(numbers) / rate > LATEST_INDEX:
             numbers = None
         numbered = sorted(zip(numbers or range(len(files)), files, strict=True))
-        self.times = [round(number / rate, 6) for number, _ in numbered]
+        self.numbers = [number for number, _ in numbered]
+        self.times = [round(number / rate, 6) for number in self.numbers]
         self.files = [file for _, file in numbered]
         self.duration = round(self.times[-1] + 1 / rate, 6)
 
     def close(self) -> None:
         """It keeps nothing open."""
 
-    def check_length(self) -> None:
+    def check_times(self) -> None:
+        if not self.stills and self._are_times_of_day():
+            raise MediaError(
+                self.files[0].name,
+                "The images are named by the time of day, which is no count of seconds or frames. "
+                "Number them from the start of the operation, or pass --stills if they are unrelated.",
+            )
         if not self.stills and self.times[-1] > LATEST_TIME:
             raise MediaError(
                 self.files[-1].name,
@@ -105,6 +113,14 @@ class ImageFolder:
         image = self._read(position)
         return Picture(self.times[position], 1 / self.rate, np.asarray(image.resize(at_most(image.size, width))))
 
+    def _are_times_of_day(self) -> bool:
+        """A count also has numbers that no clock shows, such as 101560, unless it is short or starts near 0."""
+        first, last = self.numbers[0], self.numbers[-1]
+        if first < 10000 or not all(_TIME_OF_DAY.fullmatch(f"{number:06d}") for number in self.numbers):
+            return False
+        name = self.files[0].stem
+        return f"{first:06d}" in name and (bool(_DATE.search(name)) or (self.rate == 1 and first // 100 != last // 100))
+
     def _position(self, time: float) -> int:
         position = bisect_left(self.times, time - TICK)
         if position == len(self.times) or self.times[position] >= time + 1 / self.rate - TICK:
@@ -115,7 +131,7 @@ class ImageFolder:
         try:
             return image_file.read(self.files[position], lambda: 0.0 if self.stills else self._lightest)
         except OSError as error:
-            cause = f"Image number {round(self.times[position] * self.rate)} is not a readable image."
+            cause = f"Image number {self.numbers[position]} is not a readable image."
             raise MediaError(self.files[position].name, cause) from error
 
     @cached_property

@@ -10,6 +10,8 @@ from graphkb import intervals
 from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.media.decoder import SLACK
 from graphkb.ingest.media.files import Media, open_media, stored_files
+from graphkb.ingest.media.pixels import Picture
+from graphkb.ingest.media.shared_images import SharedImages
 from graphkb.media_index import MediaFile, MediaIndex
 from graphkb.records import Video
 from graphkb.store.snapshot import Snapshot
@@ -28,6 +30,7 @@ class Pictures:
 
     def __init__(self, index: MediaIndex) -> None:
         self._index = index
+        self.shared = SharedImages(index)
         self._idle: list[tuple[list[MediaFile], Media]] = []  # the least recently used first
         self._lock = threading.Lock()
 
@@ -37,8 +40,11 @@ class Pictures:
                 self._idle.pop()[1].close()
 
     def read(self, snapshot: Snapshot, video_id: str, time: float, width: int | None = None) -> np.ndarray:
+        return self.picture(snapshot, video_id, time, width).image
+
+    def picture(self, snapshot: Snapshot, video_id: str, time: float, width: int | None = None) -> Picture:
         video = snapshot.video(video_id)
-        withheld = video.out_of_body or []
+        withheld = self._withheld(snapshot, video)
         if intervals.holds(withheld, time):
             raise Withheld(video, time)
         files = stored_files(self._index, video)
@@ -51,11 +57,11 @@ class Pictures:
             withheld, picture.time + SLACK, picture.time + picture.duration - SLACK
         ):  # it can be later
             raise Withheld(video, time)
-        return picture.image
+        return picture
 
     def withholding(self, snapshot: Snapshot, video_id: str) -> Callable[[float, float], bool]:
         """What tells whether the frame from a start to an end is withheld. It decodes only just before such time."""
-        withheld = snapshot.video(video_id).out_of_body or []
+        withheld = self._withheld(snapshot, snapshot.video(video_id))
 
         def is_refused(time: float) -> bool:
             try:
@@ -77,6 +83,10 @@ class Pictures:
             or intervals.overlaps(withheld, start, end)
             or (intervals.holds(doubtful, start) and is_refused(start))
         )
+
+    def _withheld(self, snapshot: Snapshot, video: Video) -> list[intervals.Interval]:
+        shared = self.shared.hidden_elsewhere(snapshot, video.parts[0].hash) if video.parts else []
+        return intervals.union([*(video.out_of_body or []), *shared])
 
     @contextmanager
     def _borrowed(self, files: list[MediaFile], time: float) -> Iterator[Media]:

@@ -140,3 +140,50 @@ def test_pictures_come_from_whichever_copy_is_left(kb, tmp_path, case):
     case.unlink()
     with pytest.raises(NotFoundError, match="import media"):
         kb.picture("a", 1)
+
+
+@pytest.mark.parametrize("format", ["scenes", "events", "out-of-body", "coco", "ssg-vqa", "pictures"])
+def test_an_export_gives_way_until_it_is_edited(kb, tmp_path, case, format):
+    out = tmp_path / "out"
+    kb.export(format, out)
+    label(kb, tmp_path, range(5))
+    kb.export(format, out)
+    edited = out if out.is_file() else min(out.glob("*/*"))
+    edited.write_bytes(mine := edited.read_bytes() + b"\n")
+    with pytest.raises(InputError, match="unchanged"):
+        kb.export(format, out)
+    assert edited.read_bytes() == mine
+
+
+def test_withheld_pictures_of_a_deleted_id_go_too(kb, tmp_path, case, caplog):
+    kb.export("pictures", out := tmp_path / "out")
+    (out / "older").mkdir()
+    (out / "older" / "000000.jpg").write_bytes((out / "a" / "000000.jpg").read_bytes() + b"\0")
+    kb.delete("a")
+    label(kb, tmp_path, range(4), "b", media=case)
+    hide(kb, tmp_path, "b,0,2")
+    kb.export("pictures", out)
+    assert names(out / "a") == names(out / "b") == ["000002.jpg", "000003.jpg"]
+    assert f"no stored video has the id: {out / 'older'}." in caplog.text
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_hidden_image_is_withheld_from_any_folder(kb, tmp_path, is_listed):
+    (frames := tmp_path / "frames").mkdir()
+    for number in range(5):
+        Image.new("RGB", (8, 8), (50 * number, 9, 9)).save(frames / f"{number}.png")
+    kb.import_files("media", frames, "a")
+    kb.import_files("media", frames, "early", fps=2)
+    label(kb, tmp_path, [0.5], "early")
+    hide(kb, tmp_path, "a,0,2")
+    (frames / "4.png").unlink()
+    if is_listed:
+        kb.delete("a")
+    else:
+        shutil.rmtree(kb.store.media.home / "images")
+    label(kb, tmp_path, range(4), "late", media=frames)
+    for video, time in (("early", 0.5), ("late", 1)):
+        with pytest.raises(NotFoundError, match="withheld"):
+            kb.picture(video, time)
+    kb.export("pictures", tmp_path / "out", "late")
+    assert names(tmp_path / "out" / "late") == ["000002.jpg", "000003.jpg"]

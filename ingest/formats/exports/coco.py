@@ -9,7 +9,7 @@ from graphkb.procedures import Kind, Procedure
 from graphkb.records import Run
 from graphkb.scene import SceneGraph
 
-OPENING = '{"info": {"description": "Exported by graphkb"}'
+_OPENING = '{"info": {"description": "Exported by graphkb"}'
 
 
 def picture_name(run: Run, time: float) -> str:
@@ -26,7 +26,7 @@ def coco_chunks(
             categories.setdefault(name, (len(categories) + 1, procedure.kind_of(name)))
     images: list[dict] = []
     count = 0
-    yield OPENING + ', "licenses": [], "annotations": ['
+    yield _OPENING + ', "licenses": [], "annotations": ['
     for run in runs:
         for scene, (width, height) in frames_of(run):
             image = {"id": len(images) + 1, "file_name": picture_name(run, scene.time), "width": width}

@@ -70,8 +70,10 @@ class Splits:
 
 
 def _claimed(items: list[Item], folder: Folder) -> list[Item]:
-    """Where a list says what to train on, what nothing claims is left out."""
+    """Where a list or a folder says what to train on, what nothing claims is left out."""
     stated = stated_splits(folder)
+    parents = {parent for item in items for parent in item.picture.parents[: len(folder.parts(item.picture)) - 1]}
+    beside_train = {parent.parent for parent in parents if "train" in splits_named(parent.name)}
     for item in items:
         named = item.splits | splits_named(*folder.parts(item.picture)[:-1])
         listed = {split for split, pictures in stated.items() if item.picture in pictures}
@@ -79,10 +81,11 @@ def _claimed(items: list[Item], folder: Folder) -> list[Item]:
         claims = listed | (named - stated.keys()) | (named & {"test"})
         if "validation" in claims - listed:
             claims.discard("train")
-        item.splits = claims or (set() if "train" in stated else {"train"})
+        is_apart = "train" in stated or not beside_train.isdisjoint(item.picture.parents)
+        item.splits = claims or (set() if is_apart else {"train"})
     if unused := [item.picture for item in items if not item.splits]:
         log.warning(
-            "%d pictures, such as %s, are in none of the listed splits, and are left out.", len(unused), unused[0]
+            "%d pictures, such as %s, are in none of the stated splits, and are left out.", len(unused), unused[0]
         )
     return [item for item in items if item.splits]
 

@@ -25,6 +25,7 @@ def ids(*paths, join=False, stills=False):
         ("case1/video.mp4", "case1", ""),
         ("case1/raw/001.mp4 case2/raw/001.mp4 case2/raw/002.mp4", "case1 case2_001 case2_002", ""),
         ("2023/1/video.mp4 2024/1/video.mp4 2024/2/video.mp4", "2023_1 2024_1 2024_2", ""),
+        ("2023/op1/video.mp4 2024/op1/video.mp4", "2023_op1 2024_op1", ""),
         ("cover.jpg logo.png a/1.png a/2.png b/1.png b/2.png c/cover.jpg", "a b", "logo.png, c"),
         ("a/frames/1.png a/frames/2.png b/frames/1.png b/frames/2.png", "a b", ""),
         ("a/case1.mp4 snapshots/1.jpg snapshots/2.jpg", "case1", "snapshots"),
@@ -58,3 +59,13 @@ def test_no_case_folder_leads_out_of_the_media_root(tmp_path):
     (root / "cases" / "b").symlink_to(tmp_path / "outside")
     with pytest.raises(InputError, match="under the media root"):
         under_root(root, "cases")
+
+
+@pytest.mark.parametrize("form", ["op ({})", "op-{}", "op {}", "op part {}", "op_{}"])
+def test_the_unnumbered_part_comes_first_and_a_copy_is_no_part(tmp_path, form):
+    parts = [tmp_path / f"{stem}.mp4" for stem in ("op", form.format(2), form.format(10))]
+    for part in parts:
+        part.write_text(part.name)
+    (tmp_path / f"Copy of {parts[1].name}").write_text(parts[1].name)
+    for given in ([tmp_path], sorted(tmp_path.iterdir(), key=lambda path: path.name.lower())):
+        assert [list(order.paths) for order in orders_for(given, "op", Settings(), join=True)] == [parts]

@@ -111,6 +111,12 @@ def test_an_operation_on_both_sides_is_warned_of(tmp_path, caplog):
         ("task{case}/obj_train_data/frame_{frame:06d}", "task{}"),
         ("case{case}_frame_{frame}_endo", "case{}"),
         ("2024010{case}-{frame}", "2024010{}"),
+        ("case0{case}_00-0{frame}-02", "case0{}"),
+        ("case_0{case}_00_0{frame}_02.500", "case_0{}"),
+        ("case{case}_0h0{frame}m02s120", "case{}"),
+        ("case{case}_0{frame}-02", "case{}"),
+        ("case{case}_{frame}.5", "case{}"),
+        ("2024-01-0{case}_00001{frame}", "2024-01-0{}"),
     ],
 )
 def test_what_a_labelling_tool_adds_to_a_name_is_not_an_operation(tmp_path, form, operation):
@@ -152,3 +158,10 @@ def test_endoscapes_release_gives_each_boxed_picture_once(tmp_path):
     for given in (root, tmp_path):
         items = open_data(given).splits.everything()
         assert [[box[2] for _, box in item.boxes] for item in items] == [[5 / 8]] * 4
+
+
+def test_what_lies_beside_a_train_folder_is_not_trained_on(tmp_path, caplog):
+    folders = ("train", "val", "holdout", "eval")
+    write_yolo(tmp_path, [f"images/{name}/case{case}_1" for case, name in enumerate(folders)])
+    assert [item.operation for item in open_data(tmp_path).splits.everything()] == ["case1", "case0"]
+    assert "2 pictures" in caplog.text
