@@ -51,7 +51,7 @@ def export_to(store: Store, format: str, videos: Sequence[str], source: str | No
     def write(ledger: Ledger, snapshot: Snapshot) -> None:
         for video in videos:  # a wrong id is refused before any file is touched
             snapshot.video(video)
-        runs = [] if format in _TABLES else snapshot.runs(videos, source)
+        runs: Sequence[Run] = [] if format in _TABLES else snapshot.runs(videos, source)
         if format == "ssg-vqa":
             with filling(output) as folder:
                 for run in runs:
