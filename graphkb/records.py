@@ -300,7 +300,8 @@ class Video:
         """The video with that source's phases alone."""
         if (name := picked(source)) is None:
             return self
-        return replace(self, phase_segments=self.phase_sources.get(name, []), overruled_phases=[])
+        others = [phase for other, own in self.phase_sources.items() if other != name for phase in own]
+        return replace(self, phase_segments=self.phase_sources.get(name, []), overruled_phases=others)
 
     def phase_time(self, *names: str) -> list[Interval]:
         """The time in the named phases, or in any phase."""

@@ -83,7 +83,7 @@ def test_the_demo(kb, tmp_path):
     assert Image.open(tmp_path / "graphkb-demo/synthetic.png").size == (synthetic.WIDTH, synthetic.HEIGHT)
     lines = [json.loads(line) for line in cli("export", "scenes", "synthetic").stdout.splitlines()]
     assert [line["time"] for line in lines] == list(range(32))
-    assert list(lines[10]) == ["video", "source", "time", "duration", "objects", "relations", "coverage"]
+    assert list(lines[10]) == ["video", "source", "time", "duration", "objects", "relations", "coverage", "spatial"]
     assert list(lines[10]["objects"][0]) == ["id", "name", "kind", "box", "score", "track"]
     assert list(lines[10]["relations"][0]) == ["subject", "predicate", "object", "score"]
 
@@ -120,7 +120,7 @@ def test_ingesting_and_serving_contact_nothing_but_the_store(kb, synthetic_video
         sys.addaudithook(watch)
         """)
     )
-    environment = {name: os.environ[name] for name in ("PATH", "GRAPHKB_HOME")}
+    environment = {name: os.environ[name] for name in ("PATH", "GRAPHKB_HOME", "GRAPHKB_TOKEN")}
     environment |= {"HOME": str(tmp_path), "PYTHONPATH": str(tmp_path)}
     assert cli("ingest", synthetic_video, env=environment).returncode == 0
     with serving(env=environment) as url:

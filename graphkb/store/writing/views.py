@@ -69,7 +69,7 @@ def begin_view(connection: Connection, recipe: Recipe) -> Run:
         covers = [fact for fact in ALL_FACTS if any(fact in run.covers for run in runs)]
         names = list(dict.fromkeys(name for run in runs for name in run.names))
         view = Run(view.video, name_of(runs), [*covers], names, all(r.stills for r in runs), layers=runs)
-    view = replace(view, made_from=recipe.signature)
+    view = replace(view, made_from=recipe.signature, created=max(run.created for run in runs))
     writer.begin_run(connection, view)
     return view
 

@@ -270,7 +270,8 @@ def test_coco(kb, tmp_path):
 def whole_graph(kb):
     """Every node with its edges, less the ids that a restore makes anew."""
     rows = kb.store.connection.read(
-        "MATCH (n:!Job) RETURN labels(n), n {.*, run: 0, revision: 0, id: CASE WHEN n:Run THEN 0 ELSE n.id END},"
+        "MATCH (n:!Job) RETURN labels(n), n {.*, run: 0, revision: 0, made_from: 0, shares: 0,"
+        "id: CASE WHEN n:Run THEN 0 ELSE n.id END},"
         "[(n)-[r]->(m) | [type(r), properties(r), m.name, m.time, m.source]]"
     )
     return sorted(json.dumps([labels, node, sorted(map(str, edges))], sort_keys=True) for labels, node, edges in rows)
