@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -44,18 +45,36 @@ class Request:
     spellings: dict[tuple[str, str], str] = field(default_factory=dict)  # of the user's own names
     notes: set[str] = field(default_factory=set)  # warnings to give once, if the import succeeds
     losses: list[str] = field(default_factory=list)  # stored labels that the import would drop unasked
+    unread: list[Path] = field(default_factory=list)  # in the folder, and perhaps meant to be imported too
 
     def files(
-        self, suffixes: Sequence[str], subfolder: str = "", is_own: Callable[[Path], bool] = lambda path: True
+        self,
+        suffixes: Sequence[str],
+        subfolder: str = "",
+        is_own: Callable[[Path], bool] = lambda path: True,
+        alike: Sequence[str] = (),
     ) -> list[Path]:
-        """The file itself, or the format's own in the folder or in the data set's usual subfolder of it."""
+        """The file itself, or the format's own in the folder or in the data set's usual subfolder of it.
+
+        alike: the suffixes of files that may hold the same kind of data, but are not read.
+        """
         if self.path.is_file():
             return [self.path]
         folder = self.path / subfolder if (self.path / subfolder).is_dir() else self.path
-        shown = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))  # ~$ is Excel's lock
-        found = [path for path in shown if path.suffix.lower() in suffixes and is_own(path)]
+        shown = sorted(_files_under(folder, [*suffixes, *alike]))
+        found = [path for path in shown if path.parent == folder and path.suffix.lower() in suffixes and is_own(path)]
+        # A file may lie beside the copy that was saved from it.
+        beside = {path.with_suffix("") for path in shown if path.parent == folder and path.suffix.lower() in suffixes}
+        self.unread.extend(
+            path.relative_to(folder)
+            for path in shown
+            if path.with_suffix("") not in beside and path.stem.lower() != "readme"
+        )
+        unread = f" Subfolders and other formats are not read: {listed(self.unread)}." if self.unread else ""
         if not found:
-            raise InputError(f"{folder} has no {' or '.join(suffixes)} files of this format.")
+            raise InputError(f"{folder} has no {' or '.join(suffixes)} files of this format.{unread}")
+        if unread:
+            self.notes.add(f"{folder}:{unread}")
         return sorted(found, key=lambda path: natural_order(path.name))
 
     def ids(self, defaults: Iterable[str]) -> list[str]:
@@ -70,8 +89,23 @@ class Request:
         return ids if self.id is None else [self.id]
 
 
+def _files_under(folder: Path, suffixes: Sequence[str]) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        if error.filename == str(folder):
+            raise error
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        shown = (name for name in names if not name.startswith((".", "~$")))  # ~$ is Excel's lock
+        yield from (Path(parent, name) for name in shown if name.lower().endswith(tuple(suffixes)))
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    return ", ".join(map(str, items[:most])) + f" and {len(items) - most} more" * (len(items) > most)
+
+
 @contextmanager
-def located(path: Path, place: str = "") -> Iterator[None]:
+def located(path: Path | str, place: str = "") -> Iterator[None]:
     """Report whatever is wrong with the data read inside the block, with its file and place."""
     where = f"{path}, {place}" if place else str(path)
     try:

@@ -1,12 +1,13 @@
 """An import takes the place of what its source stored before, so a partial file must not pass for a whole one."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from graphkb import intervals
 from graphkb.errors import InputError
-from graphkb.ingest.formats.reading import Request
+from graphkb.ingest.formats.reading import Request, listed
 from graphkb.intervals import Interval
 from graphkb.records import Phase, Run
 from graphkb.scene import SceneGraph
@@ -30,6 +31,27 @@ def replace_run(request: Request, run: Run, scenes: Iterable[SceneGraph], events
         request.losses.append(f"{old.video}'s {run.source} run ({stored_size} stored; {size} here)")
 
 
+def check_same_labels(request: Request, run: Run, scenes: list[SceneGraph]) -> None:
+    """For a file that names no source: it may correct the stored run, but must not be someone else's labels.
+
+    It is a correction if it has the same path, or agrees with at least half of what is stored.
+    """
+
+    def sightings(frames: Iterable[SceneGraph]) -> set[tuple[int, str]]:
+        return {(int(scene.time), item.name) for scene in frames for item in scene.objects}
+
+    # A digest, since a path may name a patient.
+    run.provenance["file"] = hashlib.sha256(bytes(request.path.resolve())).hexdigest()[:16]
+    stored = request.before.find_video(run.video)
+    old = stored and stored.recorded_by(run.source)
+    if not old or request.replace or old.provenance.get("file") == run.provenance["file"]:
+        return
+    before = sightings(request.before.scenes(old))
+    if 2 * len(lost := before - sightings(scenes)) > len(before):
+        names = listed(sorted({name for _, name in lost}))
+        refuse_overwriting(request, f"{old.video}'s {run.source} run, and lacks most of its labels ({names})")
+
+
 def replace_phases(request: Request, video: str, source: str, phases: Sequence[Phase | Segment]) -> None:
     stored = request.before.find_video(video)
     if stored and not request.replace:
@@ -39,16 +61,17 @@ def replace_phases(request: Request, video: str, source: str, phases: Sequence[P
         # One phase that is cut short looks like one phase at another rate.
         is_retimed = (len(new) > 1 or request.fps) and _is_rescaled(old, new)
         if not is_retimed and _loses_time(intervals.union(old), intervals.union(new)):
-            request.losses.append(f"{stored.id}'s {source} phases ({_extent(old)} stored; {_extent(new)} here)")
+            request.losses.append(
+                f"{stored.id}'s phases from the source {source} ({_extent(old)} stored; {_extent(new)} here)"
+            )
     request.update.set_phases(video, source, phases)
 
 
 def refuse_losses(request: Request, takes_source: bool) -> None:
     if request.losses:
         other = "or add this as another source with --source NAME, " * takes_source
-        more = f" and {len(request.losses) - 3} more" if len(request.losses) > 3 else ""
         raise InputError(
-            f"{request.path} holds only part of {', '.join(request.losses[:3])}{more}. The rest would be lost, so "
+            f"{request.path} holds only part of {listed(request.losses, 3)}. The rest would be lost, so "
             f"nothing was imported. Import the whole, {other}or pass --replace to keep only this part."
         )
 

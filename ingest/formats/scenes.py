@@ -14,7 +14,7 @@ from graphkb.ingest.formats.coverage import Coverage
 from graphkb.ingest.formats.datasets import cholect45, cholect50, ssg_vqa
 from graphkb.ingest.formats.naming import checked_name, kind_meant, note_own_names, source_name
 from graphkb.ingest.formats.reading import Request, checked_time, limited, located, number, read_lines, unit_box
-from graphkb.ingest.formats.replacing import replace_run
+from graphkb.ingest.formats.replacing import check_same_labels, replace_run
 from graphkb.ingest.tracking import with_tracks
 from graphkb.intervals import TOUCHING
 from graphkb.names import snake_case, suggestions
@@ -25,6 +25,7 @@ from graphkb.timeline.views import OUT_OF_BODY
 from graphkb.times import LATEST_INDEX, LATEST_TIME, TICK
 
 _GENERAL_SOURCES = ("visual-genome", "vrd")
+_NO_SOURCE = "scenes"
 _FROM_BOXES = "boxes"
 Sighting = tuple[str, str]  # a class and its kind
 
@@ -51,12 +52,14 @@ def import_scenes(request: Request) -> None:
     ids: dict[str, str] = {}
     groups: dict[tuple[str, str], list[tuple[Path, int, str]]] = {}
     coverages: dict[tuple[str, str], Coverage] = {}
+    names_the_default = bool(request.source)
     for path in request.files([".jsonl", ".ndjson"]):
         for line_number, line in read_lines(path):
             with located(path, f"line {line_number}"):
                 record = _parse(line)
                 video = str(record.get("video") or path.stem)
-                group = (video_key(video), request.source or source_name(record.get("source") or "scenes"))
+                group = (video_key(video), request.source or source_name(record.get("source") or _NO_SOURCE))
+                names_the_default |= record.get("source") == _NO_SOURCE
                 if isinstance(record.get("coverage"), dict):
                     stated = Coverage.from_record(record["coverage"])
                     if coverages.setdefault(group, stated) != stated:
@@ -66,6 +69,12 @@ def import_scenes(request: Request) -> None:
     if not groups:
         raise InputError(f"{request.path} has no scenes.")
     chosen = dict(zip(ids, request.ids(ids.values()), strict=True))
+
+    def store(run: Run, scenes: list[SceneGraph], is_export: bool) -> None:
+        if run.source == _NO_SOURCE and not names_the_default:
+            check_same_labels(request, run, scenes)
+        _store(request, run, scenes, is_export)
+
     # What a source looked for in one video, it looked for in all of this import's.
     seen: dict[tuple[str, str], set[Sighting]] = {}
     unstated: list[tuple[str, str, Procedure, list[SceneGraph]]] = []
@@ -85,13 +94,13 @@ def import_scenes(request: Request) -> None:
         if coverage:
             # Whoever adds a class of their own to an export has looked for it.
             added = {name for name, _ in shown}.difference(coverage.names, procedure.objects)
-            _store(request, coverage._replace(names=coverage.names + sorted(added)).run(video, source), scenes, True)
+            store(coverage._replace(names=coverage.names + sorted(added)).run(video, source), scenes, True)
         else:
             seen.setdefault((source, procedure.name), set()).update(shown)
             unstated.append((video, source, procedure, scenes))
     for video, source, procedure, scenes in unstated:
         coverage = _coverage_shown(procedure, source, scenes, seen[source, procedure.name])
-        _store(request, coverage.run(video, source), scenes, False)
+        store(coverage.run(video, source), scenes, False)
 
 
 def _store(request: Request, run: Run, scenes: list[SceneGraph], is_export: bool) -> None:

@@ -17,7 +17,7 @@ from graphkb.errors import InputError
 from graphkb.ingest.formats.datasets import numbered_rows
 from graphkb.ingest.formats.datasets.numbered_rows import PHASE_ENDING, Line, cell, whole_number
 from graphkb.ingest.formats.naming import note_own_names, one_spelling, phase_name
-from graphkb.ingest.formats.reading import Request, checked_time, located
+from graphkb.ingest.formats.reading import Request, checked_time, listed, located
 from graphkb.ingest.formats.replacing import replace_phases
 from graphkb.intervals import Interval
 from graphkb.names import snake_case
@@ -28,12 +28,13 @@ from graphkb.times import format_time
 log = logging.getLogger(__name__)
 SOURCE = "cholec80"
 RATE = 25.0
-_END = "end"  # in place of a phase, it ends the one before
+END_WORDS = ("end", "ende")  # in place of a phase, one of these ends the one before
 FRAME_HEADING = re.compile(r"frames?(_?(no|nr|num|number|id|idx|index))?(_\d+_?fps)?")
 _PHASE_HEADING = re.compile(r"(\w+_)?phases?(_?(names?|labels?|id|gt|no|nr|number|\d))?|labels?")
-_SECONDS = re.compile(r"((time|start|t)_(in_)?)?(s|secs?|seconds?)")
+_SECONDS = re.compile(r"(?!\w*(frames?|per|min|mm)_)(\w+_)?(s|secs?|seconde?s?|sek|sekunden?|segundos?|secondi)")
+_FRAME_WORD = re.compile(r"(\w+_)?(frames?|fps|bild|image|img)(_?(no|nr|num|number|nummer|id|idx|index|start))?")
+_VIDEO_HEADING = re.compile(r"(video|vid|case|fall|operation|recording)(_?(id|name|no|nr|number|file))?")
 _BAD_NUMBER = re.compile(r"[-+]?\d[\d.,:]*|#\S+[!?]")
-_OTHER_TIME = re.compile(r"(\w+_)?(time|timestamp|ms|milliseconds|min|minutes?)")
 
 
 class _Row(NamedTuple):
@@ -53,7 +54,7 @@ def import_phases(request: Request) -> None:
             checked_time(rows[-1].frame / rate)
         ends = _sample_ends(rows, rate) or [*(row.frame for row in rows[1:]), _last_end(path, rows, rate, stored)]
         pieces = ((row.phase, row.frame / rate, end / rate) for row, end in zip(rows, ends, strict=True))
-        phases = merge_phases(piece for piece in pieces if piece[0] != _END and piece[1] < piece[2])
+        phases = merge_phases(piece for piece in pieces if piece[0] not in END_WORDS and piece[1] < piece[2])
         note_own_names(request, procedure, "phases", (phase.name for phase in phases))
         replace_phases(request, video, request.source or SOURCE, phases)
 
@@ -92,6 +93,7 @@ def _read_rows(request: Request, path: Path, procedure: Procedure) -> tuple[list
     first = _first_row(lines, is_known)
     titles = [list(map(snake_case, cells)) for _, cells in lines[:first] if any(cells[1:])]
     frame, phases = _columns(path, titles, lines[first:], is_known)
+    _check_one_video(path, titles, lines[first:], frame)
     picked = [(number, [cell(cells, i) for i in (frame, *phases)]) for number, cells in lines]
     used = {cells[-1] for _, cells in picked[first:] if whole_number(cells[0]) is not None}
 
@@ -109,6 +111,17 @@ def _read_rows(request: Request, path: Path, procedure: Procedure) -> tuple[list
                 raise ValueError(f"its columns give different phases: {', '.join(cells)[:80]}. Keep one column")
         rows.append(_Row(place, number, names.pop()))
     return rows, [cell(cells, frame) for cells in titles[-2:]]
+
+
+def _check_one_video(path: Path, titles: list[list[str]], lines: list[Line], frame: int) -> None:
+    rows = [cells for _, cells in lines if whole_number(cell(cells, frame)) is not None]
+    for headings in (cells for cells in titles if any(map(_PHASE_HEADING.fullmatch, cells))):
+        for i in (i for i, name in enumerate(headings) if i != frame and _VIDEO_HEADING.fullmatch(name)):
+            if len(videos := sorted({cell(cells, i) for cells in rows} - {""})) > 1:
+                raise InputError(
+                    f"{path} holds several videos: {listed(videos)}. Give each a file of its own, or head the frames "
+                    "Start frame and use `import phases` with --fps."
+                )
 
 
 def _phase(procedure: Procedure, text: str) -> str:
@@ -176,8 +189,11 @@ def _stated_rate(path: Path, headings: list[str]) -> float | None:
         return None
     if any(map(_SECONDS.fullmatch, headings)):
         return 1.0
-    if any(map(_OTHER_TIME.fullmatch, headings)):
-        raise InputError(f"{path} holds times, not frame numbers. Give --fps: 1 for seconds, 1000 for milliseconds.")
+    if any(headings) and not any(map(_FRAME_WORD.fullmatch, headings)):
+        raise InputError(
+            f"{path}: the heading '{next(filter(None, reversed(headings)))}' does not say what its numbers count. Head "
+            "the column Frame or Seconds, or give --fps: the frames' rate, 1 for seconds, 1000 for milliseconds."
+        )
     return None
 
 
@@ -227,16 +243,21 @@ def _sample_ends(rows: list[_Row], rate: float) -> list[float] | None:
 
 
 def _last_end(path: Path, rows: list[_Row], rate: float, stored: Video | None) -> float:
-    """A file of changes may not say when its last phase ends. Then that is the video's end, if it is known."""
     last = rows[-1]
-    if last.phase in (_END, rows[-2].phase):
+    if last.phase in (*END_WORDS, rows[-2].phase):
         return last.frame
+    end = last_phase_end(f"{path}, {last.place}", last.phase, last.frame / rate, stored)
+    return end * rate if end > last.frame / rate else last.frame
+
+
+def last_phase_end(where: str, phase: str, start: float, stored: Video | None) -> float:
+    """A file of changes may not say when its last phase ends. Then that is the video's end, if it is known."""
     known = [stored.media_duration or 0.0, *(run.spans[-1][1] for run in stored.runs)] if stored else []
-    if (end := max(known, default=0.0) * rate) > last.frame:
+    if (end := max(known, default=0.0)) > start:
         return end
     log.warning(
-        "%s, %s: nothing says when %s ends, so it is left out. Add a last row with its end frame and the word End, "
-        "or import this file again once the video is stored.",
-        *(path, last.place, last.phase),
+        "%s: nothing says when %s ends, so it is left out. Add a last row with its end and the word End, or import "
+        "this file again once the video is stored.",
+        *(where, phase),
     )
-    return last.frame
+    return start

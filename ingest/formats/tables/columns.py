@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 from dateutil import parser
@@ -16,8 +15,9 @@ from graphkb.records import MetadataValue
 
 log = logging.getLogger(__name__)
 MISSING = {"na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"}
-MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-_BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+UNCALCULATED = "#UNCALCULATED"  # stands for a formula with no saved value
+MISSING |= {UNCALCULATED.lower(), "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}(st|nd|rd|th)?[ -][a-z]{3,9}[ ,-]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})"
     r"([ t]\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m|z)?)?",
@@ -26,14 +26,14 @@ _DATE = re.compile(
 Cells = dict[int, Any]  # by line number
 
 
-def typed_column(path: Path, field: str, filled: list[tuple[int, Any]]) -> dict[int, MetadataValue]:
+def typed_column(where: str, field: str, filled: list[tuple[int, Any]]) -> dict[int, MetadataValue]:
     """Each line's value. Missing ones are left out, and an ambiguous spelling is an error."""
     cells = {line: " ".join(cell.split()) if isinstance(cell, str) else cell for line, cell in filled}
     cells = {line: cell for line, cell in cells.items() if str(cell).lower() not in MISSING}
     if "date" in field.split("_"):
         cells = {line: _from_serial(cell) for line, cell in cells.items()}
-    if all(str(cell).lower() in _BOOLEANS for cell in cells.values()):
-        return {line: _BOOLEANS[str(cell).lower()] for line, cell in cells.items()}
+    if all(str(cell).lower() in BOOLEANS for cell in cells.values()):
+        return {line: BOOLEANS[str(cell).lower()] for line, cell in cells.items()}
     ways: list[tuple[list[Callable[[Any], MetadataValue]], str]] = [
         ([lambda cell: _number(cell, ".", ","), lambda cell: _number(cell, ",", ".")], "without thousands separators"),
         ([lambda cell: _date(cell, True), lambda cell: _date(cell, False)], "as YYYY-MM-DD"),
@@ -47,14 +47,14 @@ def typed_column(path: Path, field: str, filled: list[tuple[int, Any]]) -> dict[
             for line, value in readings[0].items():
                 if value != readings[-1][line]:
                     raise InputError(
-                        f"{path}, line {line}: {field} '{cells[line]}' could be {value} or {readings[-1][line]}. "
+                        f"{where}, line {line}: {field} '{cells[line]}' could be {value} or {readings[-1][line]}. "
                         f"Write the column {advice}."
                     )
             return readings[0]
     words = [line for line, cell in cells.items() if _read_all({line: cell}, ways[0][0][0]) is None]
     if 0 < len(words) < len(cells) / 2:
         log.warning(
-            "%s, line %d: '%s' is not a number, so all of %s is kept as text.", path, words[0], cells[words[0]], field
+            "%s, line %d: '%s' is not a number, so all of %s is kept as text.", where, words[0], cells[words[0]], field
         )
     # Resident and resident are one group, under their commonest spelling.
     spellings = {text.casefold(): text for text, _ in reversed(Counter(map(str, cells.values())).most_common())}

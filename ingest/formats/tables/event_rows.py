@@ -1,11 +1,13 @@
 """What each row of an events table says, and the kind of each class that it names."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphkb.errors import InputError
 from graphkb.ingest.formats.naming import checked_name, kind_meant, note_own_names, one_spelling
 from graphkb.ingest.formats.reading import Request, located
+from graphkb.ingest.formats.tables.columns import BOOLEANS
 from graphkb.ingest.formats.tables.interval_rows import IntervalRow
 from graphkb.ingest.formats.tables.labelled_rows import read_labelled, segment_of, source_of
 from graphkb.names import snake_case, suggestions
@@ -25,8 +27,13 @@ _HEADINGS = {
     "verb": ["verb", "action", "activity"],
     "target": ["target"],
     "kind": ["kind"],
+    "present": [
+        r"((is|tool|instrument)_)?(present|presence|visible|visibility|in_view|in_use|used|seen)",
+        "value|flag",
+    ],
 }
 _KINDS: dict[str, Kind] = {"instrument": "instrument", "tool": "instrument", "anatomy": "anatomy", "organ": "anatomy"}
+_PRESENCE = BOOLEANS | {"present": True, "absent": False, "ja": True, "nein": False}
 _NOTHING = ("", "none", "null", "null_verb", "null_target", "idle")
 
 
@@ -57,7 +64,7 @@ def _said(request: Request, row: IntervalRow, video: str, procedure: Procedure) 
     values, source = row.values, source_of(request, row, SOURCE)
     columns = [name for name in ("key", "subject", "instrument", "anatomy", "label", "verb") if name in values]
     if not columns:
-        raise InputError(f"{row.path} has no column that says what happens: key, subject, instrument, tool or label.")
+        raise InputError(f"{row.where} has no column that says what happens: key, subject, instrument, tool or label.")
     column = "anatomy" if columns[0] == "instrument" and not values["instrument"] else columns[0]
     parts = values.get(column, "").split(",")
     if len(parts) == 1 and column != "verb":
@@ -71,16 +78,42 @@ def _said(request: Request, row: IntervalRow, video: str, procedure: Procedure) 
         if stated not in (*_KINDS, "", "presence", "action"):
             raise ValueError(f"a kind is instrument or anatomy, not '{stated[:40]}'")
         key = ",".join(names)
-        event = segment_of(row, kind_of_key(key), key, source) if row.time and names else None
+        event = segment_of(row, kind_of_key(key), key, source) if row.time and names and _is_present(values) else None
     kind = _KINDS.get(stated) or ("instrument" if len(names) > 1 else _KINDS.get(column))
     return Said(row, video, procedure, source, names, kind, event)
 
 
+def _is_present(values: dict[str, str]) -> bool:
+    text = values.get("present", "yes").lower()
+    if text.isdecimal():
+        return bool(int(text))
+    if text not in _PRESENCE:
+        raise ValueError(f"'{text[:40]}' does not say whether it is present. Write 1 or 0, or yes or no")
+    return _PRESENCE[text]
+
+
+def _is_list(procedure: Procedure, part: Part, text: str) -> bool:
+    """`grasper+hook` names two classes, but `suction/irrigation` may be the name of one."""
+    known = getattr(procedure, part)
+    if procedure.label(part, text) in known:
+        return False
+    pieces = re.split(r"/| and | und | et ", text, flags=re.IGNORECASE)
+    names_one = len(pieces) > 1 and any(procedure.label(part, piece) in known for piece in pieces)
+    return names_one or bool(re.search(r"\w ?[+;&|] ?\w", text))
+
+
 def _names(request: Request, procedure: Procedure, parts: list[str]) -> tuple[str, ...]:
     def name(part: Part, text: str) -> str:
+        if _is_list(procedure, part, text):
+            raise ValueError(
+                f"'{text[:60]}' names several {'classes' if part == 'objects' else part}. Give each a row of its own"
+            )
         return one_spelling(request, procedure, part, checked_name(procedure.label(part, text)))
 
-    if len(parts) not in (1, 3):
+    lists_instruments = len(parts) == 3 and all(
+        procedure.label("objects", part) in procedure.instruments for part in parts
+    )
+    if len(parts) not in (1, 3) or lists_instruments:
         raise ValueError("a key is one class, or instrument,verb,target. Give each class a row of its own")
     subject, verb, target = ("" if snake_case(part) in _NOTHING else part for part in [*parts, "", ""][:3])
     if not (verb or target):
@@ -114,7 +147,7 @@ def kinds_of(request: Request, said: list[Said]) -> dict[str, Kind]:
             if kind == "thing":
                 hint = "".join(f" Did you mean {near}?" for near in suggestions(name, procedure.objects)[:1])
                 raise InputError(
-                    f"{each.row.path}, line {each.row.line}: {procedure.name} has no class '{name}'.{hint} For a new "
+                    f"{each.row.where}, line {each.row.line}: {procedure.name} has no class '{name}'.{hint} For a new "
                     "class, add a column called kind that says instrument or anatomy, or list it in a procedure file."
                 )
             kinds[name] = kind

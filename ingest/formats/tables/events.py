@@ -80,7 +80,7 @@ def _whole(request: Request, stored: Video, rows: list[Said]) -> Interval:
     for row in (said.row for said in rows):
         if row.time and (row.time[0] < start or row.time[1] > end):
             stated = f"{format_time(start)} to {format_time(end)}"
-            raise InputError(f"{row.path}, line {row.line}: it lies outside the time that the table covers, {stated}.")
+            raise InputError(f"{row.where}, line {row.line}: it lies outside the time that the table covers, {stated}.")
     if end <= start:
         raise InputError(f"{request.path} has no events for {stored.id}, and nothing says where it ends. Give --to.")
     return start, end

@@ -5,17 +5,16 @@ from collections.abc import Iterable
 
 from graphkb.errors import InputError, NotFoundError
 from graphkb.ingest.formats.naming import source_name
-from graphkb.ingest.formats.reading import Request, located
+from graphkb.ingest.formats.reading import Request, listed, located
 from graphkb.ingest.formats.tables.interval_rows import Headings, IntervalRow, read_videos
 from graphkb.names import squashed
 from graphkb.timeline.segments import Segment, SegmentKind, in_order, joined
 
 _HEADINGS = {"source": ["source"], "score": ["score", "confidence"]}
-_MOST_LISTED = 5
 
 
-def read_labelled(request: Request, headings: Headings) -> dict[str, list[IntervalRow]]:
-    videos = read_videos(request, {**headings, **_HEADINGS})
+def read_labelled(request: Request, headings: Headings, needs_ends: bool = True) -> dict[str, list[IntervalRow]]:
+    videos = read_videos(request, {**headings, **_HEADINGS}, needs_ends)
     new = [video for video, rows in videos.items() if not request.before.find_video(video) and _has_times(rows)]
     if not request.before_ingest:
         _check_new_ids(request, {video: videos[video][0] for video in new})
@@ -61,15 +60,12 @@ def _check_new_ids(request: Request, new: dict[str, IntervalRow]) -> None:
         numbers, letters = _spelling(video)
         if near := [other for other in known.get(numbers, []) if _is_slip(letters, _spelling(other)[1])]:
             raise NotFoundError(
-                f"{row.path}, line {row.line}: there is no video '{video}'. Did you mean {near[0]}? Nothing was "
+                f"{row.where}, line {row.line}: there is no video '{video}'. Did you mean {near[0]}? Nothing was "
                 "imported. If it is another video, pass --before-ingest."
             )
         known.setdefault(numbers, []).append(video)
     if new and request.before.videos:
-        listed = ", ".join(list(new)[:_MOST_LISTED]) + f" and {len(new) - _MOST_LISTED} more" * (
-            len(new) > _MOST_LISTED
-        )
-        request.notes.add(f"Not stored before, so added as new videos: {listed}.")
+        request.notes.add(f"Not stored before, so added as new videos: {listed(list(new))}.")
 
 
 def _spelling(video: str) -> tuple[tuple[int, ...], str]:

@@ -1,12 +1,18 @@
 """When the scope was outside the patient, from CSV or xlsx: a row for each interval."""
 
 from graphkb.errors import InputError, NotFoundError
-from graphkb.ingest.formats.reading import Request
+from graphkb.ingest.formats.reading import Request, listed
 from graphkb.ingest.formats.tables.interval_rows import read_videos
 
 
 def import_intervals(request: Request) -> None:
-    for video, rows in read_videos(request, {}).items():
+    videos = read_videos(request, {})
+    if request.unread:
+        raise InputError(
+            f"{request.path} also holds {listed(request.unread)}, whose intervals would stay in view. Nothing was "
+            "imported. Save each table as CSV or xlsx in the folder itself, or import the files one at a time."
+        )
+    for video, rows in videos.items():
         times = [row.time for row in rows if row.time]
         try:
             request.before.video(video)

@@ -1,58 +1,69 @@
-"""Finding the table in a CSV file or a workbook, as people save them."""
+"""Finding the tables in a CSV file or a workbook, as people save them."""
 
-import csv
-import datetime
-import io
 import logging
 import re
-import warnings
-import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import zip_longest
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from graphkb.errors import InputError
-from graphkb.ingest.formats.reading import LARGEST_FILE, read_text
+from graphkb.ingest.formats.tables import sheets
 from graphkb.ingest.formats.tables.columns import MISSING
 from graphkb.ingest.formats.tables.identifiers import is_identifying
+from graphkb.ingest.formats.tables.sheets import LARGEST, MOST_COLUMNS, MOST_ROWS, Row
 from graphkb.ingest.media import video
 from graphkb.names import snake_case
-from graphkb.records import MetadataValue
-from graphkb.times import format_time
 
 log = logging.getLogger(__name__)
-SUFFIXES = (".csv", ".tsv", ".xlsx")
-Row = tuple[int, list[Any]]  # with its line number
+IsHeader = Callable[[list[str]], bool]
 # Without underscores, and the likeliest first: a sheet may have both a video and a case number.
 _ID_HEADERS = [
     noun + ending
     for noun in ("video", "vid", "recording", "file", "case", "", "record", "operation", "op", "procedure", "study")
     for ending in ("id", "", "name", "file", "filename", "number", "no", "nr")
     if noun not in ("", "record") or ending == "id"  # a record number is the patient's
-]
-_SUMMARY = re.compile(r"((grand_|sub_?)?total[se]?|sum|summe|gesamt|mean|average|median)(_(n_\d+|sd|iqr|range))?")
+] + ["fall", "cas", "caso"]  # and so is a Fallnummer
+_STATISTIC = (
+    r"(grand_|sub_?)?total[se]?|overall|sum|summe|gesamt|mean|average|avg|median[ae]?|sd|sem|std(_?dev)?|st_?dev|iqr"
+    r"|standard_(deviation|error)|variance|range|n|count|(min|max)(imum)?|mittelwert|durchschnitt|standardabweichung"
+    r"|anzahl|moyenne|[eé]cart_type|m[eé]dia|promedio|gemiddelde|totaal|95_ci"
+)
+_SUMMARY = re.compile(rf"({_STATISTIC})(_({_STATISTIC}|n_\d+))*")
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/-]*|[-+]?[.,]\d+")
 _UNITS_LABEL = re.compile(r"|\W+|[(\[].*[)\]]|units?:?|einheit|id|text|name", re.IGNORECASE)
-_EMPTY_CELL = re.compile(rb'<c r="[^<>]*(?:/>|></c>)')
-_EMPTY_ROW = re.compile(rb'<row r="[^<>]*(?:/>|></row>)')
 _TITLE_ROWS = 50
-_MOST_ROWS, _MOST_COLUMNS, _LARGEST = 100_000, 500, 100 * 2**20
 
 
 @dataclass
 class Table:
+    where: str  # its file, and its sheet if there are several
+    sheet: str
     headings: list[str]  # as typed
     header: list[str]  # in snake case
     id_position: int | None
     rows: list[Row]
     units: list[str]  # from a row of them under the header
+    other_headings: list[list[str]]  # from the rows above and below the header
 
-    def is_summary(self, cells: list[Any]) -> bool:
+    def names_of(self, position: int) -> list[str]:
+        """All that a header of several rows calls a column."""
+        return [name for row in (self.headings, *self.other_headings) if (name := text_at(row, position))]
+
+    def without_summaries(self, is_data: Callable[[list[Any]], bool] = lambda cells: False) -> list[Row]:
+        found = {line: name for line, cells in self.rows if (name := self._summary(cells)) and not is_data(cells)}
+        if found:
+            listed = ", ".join(f"{name} (line {line})" for line, name in list(found.items())[:10])
+            log.warning("%s: left out rows that sum up the others: %s.", self.where, listed)
+        return [row for row in self.rows if row[0] not in found]
+
+    def _summary(self, cells: list[Any]) -> str | None:
         """A row of totals names no case. Beside a case's id, "Total" is a value like any other."""
         name = text_at(cells, self.id_position)
         if not name or name.lower() in MISSING or self._counts_cases(name):
             name = next(filter(None, map(cell_text, cells)))
-        return bool(_SUMMARY.fullmatch(snake_case(name)))
+        return name if _SUMMARY.fullmatch(snake_case(name)) else None
 
     def _counts_cases(self, name: str) -> bool:
         is_count = re.fullmatch(rf"([nN] ?= ?)?{len(self.rows) - 1}", name)
@@ -74,7 +85,9 @@ def video_id(cell: Any, heading: str) -> str:
     if not name.isprintable():
         raise ValueError(f"its {heading} holds a character that cannot be printed")
     stem, dot, suffix = name.rpartition(".")
-    return stem if f"{dot}{suffix}".lower() in video.SUFFIXES else name
+    if f"{dot}{suffix}".lower() in video.SUFFIXES:
+        return PureWindowsPath(stem).name or name  # which splits at either kind of slash
+    return PureWindowsPath(name).name if re.match(r"([A-Za-z]:|~|\.\.?)?[\\/].*\w", name) else name
 
 
 def id_position(header: list[str], id_column: str | None) -> int | None:
@@ -89,41 +102,121 @@ def filled_out(cells: list[Any], header: list[str]) -> list[Any]:
     return cells + [None] * (len(header) - len(cells))
 
 
-def find_table(
-    path: Path, is_header: Callable[[list[str]], bool], id_column: str | None, as_shown: bool = False
-) -> Table | None:
-    """Of all sheets or separators, the first with a header.
+def has_numbers(cells: list[Any]) -> bool:
+    return any(_NUMBER.fullmatch(cell_text(cell)) for cell in cells)
 
-    as_shown: a workbook's times keep the digits that they show, where otherwise 12:30 would gain seconds.
-    """
-    if path.stat().st_size > _LARGEST:
-        raise InputError(f"{path} is larger than {_LARGEST >> 20} MiB, the limit for a spreadsheet.")
-    for table in _sheets(path, as_shown) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path):
-        headers: list[tuple[int, list[str]]] = []
-        rows: list[Row] = []
-        for line, cells in table:
-            if len(rows) >= _MOST_ROWS or any(cells[_MOST_COLUMNS:]):
-                raise InputError(f"{path} has more than {_MOST_ROWS} rows or {_MOST_COLUMNS} columns.")
-            if any(map(cell_text, cells)):
-                rows.append((line, cells[:_MOST_COLUMNS]))
-            if len(rows) <= _TITLE_ROWS:
-                names = [snake_case(cell_text(cell)) for cell in cells]
-                if is_header(names) and sum(map(bool, names)) > 1:
-                    headers.append((len(rows), names))
-            elif not headers:
-                break
-        if headers:
-            # A title block can hold a pair such as "File, cases.xlsx", but the header is the widest.
-            start, header = max(headers, key=lambda found: sum(map(bool, found[1])))
-            body = [row for row in rows[start:] if [snake_case(cell_text(cell)) for cell in row[1]] != header]
-            if not body:
-                raise InputError(f"{path} has no rows below its header.")
-            headings, ids = list(map(cell_text, rows[start - 1][1])), id_position(header, id_column)
-            if ids is not None and is_identifying(headings[ids]):
-                log.warning("%s: %s may identify a patient, and ids are shown everywhere.", path, headings[ids])
-            units = list(map(cell_text, body.pop(0)[1])) if _starts_with_units(body, ids) else []
-            return Table(headings, header, ids, body, units)
-    return None
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def find_tables(path: Path, is_header: IsHeader, id_column: str | None, as_shown: bool = False) -> list[Table]:
+    """Those of every visible sheet, or of the first separator that gives a header."""
+    if path.stat().st_size > LARGEST:
+        raise InputError(f"{path} is larger than {LARGEST >> 20} MiB, the limit for a spreadsheet.")
+    if path.suffix.lower() in sheets.WORKBOOKS:
+        book = {name: _filled_rows(path, rows, is_header) for name, rows in sheets.visible_sheets(path, as_shown)}
+    else:
+        book = {"": next(filter(None, (_filled_rows(path, rows, is_header) for rows in sheets.splittings(path))), [])}
+    if not any(book.values()):
+        return []
+    if unread := [name for name, rows in book.items() if not rows]:
+        log.warning("%s: sheets without the table's header were not read: %s.", path, ", ".join(unread))
+    tables = [
+        table
+        for name, rows in book.items()
+        if rows
+        for table in _tables(f"{path}" + f", sheet {name}" * (len(book) > 1), name, rows, is_header, id_column)
+    ]
+    if not tables:
+        raise InputError(f"{path} has no rows below its header.")
+    for heading in filter(is_identifying, {text_at(table.headings, table.id_position) for table in tables}):
+        log.warning("%s: %s may identify a patient, and ids are shown everywhere.", path, heading)
+    return tables
+
+
+def _names(row: Row) -> list[str]:
+    return [snake_case(cell_text(cell)) for cell in row[1]]
+
+
+def _width(row: Row) -> int:
+    return sum(map(bool, _names(row)))
+
+
+def _may_head(row: Row, is_header: IsHeader) -> bool:
+    return _width(row) > 1 and is_header(_names(row))
+
+
+def _filled_rows(path: Path, sheet: Iterator[Row], is_header: IsHeader) -> list[Row]:
+    """None of them, unless there is a header among the first."""
+    rows: list[Row] = []
+    has_header = False
+    for line, cells in sheet:
+        if len(rows) >= MOST_ROWS or any(cells[MOST_COLUMNS:]):
+            raise InputError(f"{path} has more than {MOST_ROWS} rows or {MOST_COLUMNS} columns.")
+        if any(map(cell_text, cells)):
+            rows.append((line, cells[:MOST_COLUMNS]))
+            has_header = has_header or _may_head(rows[-1], is_header)
+        if not has_header and len(rows) >= _TITLE_ROWS:
+            break
+    return rows if has_header else []
+
+
+def _tables(where: str, sheet: str, rows: list[Row], is_header: IsHeader, id_column: str | None) -> Iterator[Table]:
+    starts = [_first_header(rows, is_header, id_column)]
+    for i in range(starts[0] + 1, len(rows)):
+        if _heads_another(rows, i, starts[-1], is_header, id_column):
+            starts.append(i)
+    above: list[list[str]] = []
+    for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
+        headings, header = list(map(cell_text, rows[start][1])), _names(rows[start])
+        body = [row for row in rows[start + 1 : end] if _names(row) != header]
+        if not body:  # the upper row of a header
+            above.append(headings)
+            continue
+        if above:
+            headings = [own or upper for own, upper in zip_longest(headings, above[-1], fillvalue="")]
+            header = list(map(snake_case, headings))
+        ids = id_position(header, id_column)
+        units = list(map(cell_text, body.pop(0)[1])) if _starts_with_units(body, ids) else []
+        others = [*above, units, _joined(headings, units)]
+        if start and (above or start == starts[0]) and _width(rows[start - 1]) > 1:
+            others.append(_joined(rows[start - 1][1], headings))  # "Patient" above "ID"
+        yield Table(where, sheet, headings, header, ids, body, units, others)
+        above = []
+
+
+def _joined(upper: list[Any], lower: list[str]) -> list[str]:
+    return [f"{cell_text(a)} {b}" if cell_text(a) and b else "" for a, b in zip(upper, lower, strict=False)]
+
+
+def _first_header(rows: list[Row], is_header: IsHeader, id_column: str | None) -> int:
+    """A title block can hold a pair such as "File, cases.xlsx". A header is the widest, or has cases below it."""
+    found = [i for i, row in enumerate(rows[:_TITLE_ROWS]) if _may_head(row, is_header)]
+    widest = max(found, key=lambda i: _width(rows[i]))
+
+    def heads_a_table(i: int) -> bool:
+        names = _names(rows[i])
+        ids, below = id_position(names, id_column), rows[i + 1]
+        is_case = ids is None or has_digit(text_at(below[1], ids)) or text_at(_names(rows[widest]), ids) == names[ids]
+        return is_case and _width(below) > 1 and not has_numbers(rows[i][1])
+
+    return next(i for i in found if i == widest or heads_a_table(i))
+
+
+def _heads_another(rows: list[Row], i: int, start: int, is_header: IsHeader, id_column: str | None) -> bool:
+    """Whether a row below the header at start is a header too, and not a case with a value such as "video"."""
+    if has_numbers(rows[i][1]) or not _may_head(rows[i], is_header):
+        return False
+    names, header = _names(rows[i]), _names(rows[start])
+    ids = id_position(header, id_column)
+    if names == header or (i == start + 1 and _starts_with_units(rows[i : i + _TITLE_ROWS], ids)):
+        return False
+    if ids is None or id_position(names, id_column) == ids:
+        return True
+    is_apart = rows[i][0] > rows[i - 1][0] + 1
+    is_alike = len({*names} & {*header} - {""}) > 1
+    return (is_alike or is_apart) and not has_digit(text_at(names, ids))
 
 
 def _starts_with_units(body: list[Row], id_position: int | None) -> bool:
@@ -131,90 +224,10 @@ def _starts_with_units(body: list[Row], id_position: int | None) -> bool:
     first = list(map(cell_text, body[0][1]))
     if len(body) < 2 or not _UNITS_LABEL.fullmatch(text_at(first, id_position)):
         return False
-    if any(re.fullmatch(r"[-+]?[\d.,:]+", cell) for cell in first):
+    if has_numbers(first):
         return False
     return any(
         cell[0] in "([" or any(text_at(cells, i)[:1].isdigit() for _, cells in body[1:_TITLE_ROWS])
         for i, cell in enumerate(first)
         if cell and i != id_position
     )
-
-
-def _splittings(path: Path) -> Iterator[Iterator[Row]]:
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path} is in a format that graphkb cannot read. Save it as xlsx or CSV.")
-    text = read_text(path)
-
-    def rows(separator: str) -> Iterator[Row]:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        try:
-            line = 1
-            for cells in reader:
-                if len(cells) > 1 and re.search(f"[\r\n].*{re.escape(separator)}.*[\r\n]+$", cells[-1], re.DOTALL):
-                    raise csv.Error("a quote is never closed")
-                if not (cells and cells[0].startswith("#") and not any(cells[1:])):
-                    yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(f"{path}, line {line}: {error}.") from error
-
-    return map(rows, "\t;,|")
-
-
-def _sheets(path: Path, as_shown: bool) -> Iterator[Iterator[Row]]:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(_without_empty_cells(path), data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(f"{path} is not a readable xlsx workbook. Is it password-protected?") from error
-    for sheet in book.worksheets:
-        if sheet.sheet_state != "visible":
-            continue
-        values = {
-            place: _shown(cell) if as_shown else cell.value
-            for place, cell in sheet._cells.items()
-            if cell.value is not None
-        }
-        for merged in sheet.merged_cells.ranges:  # a value merged down a column belongs to each of its rows
-            if merged.min_col == merged.max_col and (merged.min_row, merged.min_col) in values:
-                for row in range(merged.min_row, min(merged.max_row, _MOST_ROWS) + 1):
-                    values[row, merged.min_col] = values[merged.min_row, merged.min_col]
-        width = min(max((column for _, column in values), default=0), _MOST_COLUMNS + 1)
-        yield (
-            (row, [_plain(values.get((row, column))) for column in range(1, width + 1)])
-            for row in sorted({row for row, _ in values})
-        )
-
-
-def _without_empty_cells(path: Path) -> io.BytesIO:
-    """Formatting alone can stretch a sheet to a million rows, and openpyxl would make an object of each cell."""
-    copy = io.BytesIO()
-    too_large = InputError(f"{path} unpacks to more than {_LARGEST >> 20} MiB, the limit for a spreadsheet.")
-    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as slim:
-        if sum(item.file_size for item in archive.infolist()) > LARGEST_FILE:
-            raise too_large
-        for name in archive.namelist():
-            with archive.open(name) as source, slim.open(name, "w") as target:
-                while piece := source.read(2**20):  # a cell that is split between two pieces stays, harmlessly
-                    target.write(_EMPTY_ROW.sub(b"", _EMPTY_CELL.sub(b"", piece)) if name.endswith(".xml") else piece)
-                    if copy.tell() > _LARGEST:
-                        raise too_large
-    copy.seek(0)
-    return copy
-
-
-def _shown(cell: Any) -> Any:
-    value = cell.value
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
-    if not isinstance(value, datetime.timedelta):
-        return value
-    return format_time(value.total_seconds() / (1 if "s" in cell.number_format.lower() else 60))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, datetime.datetime):
-        return value.isoformat().removesuffix("T00:00:00")
-    return value if value is None or isinstance(value, MetadataValue) else str(value)

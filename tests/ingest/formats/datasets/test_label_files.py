@@ -35,6 +35,7 @@ def load(kb, tmp_path):
         "Frame\tPhase id\tPhase name\n25 fps\t1-7\t-\n1250\t1\tPreparation\n1275\t1\tPreparation\n1300"
         "\t2\tCalotTriangleDissection",
         "Time (s),Phase\n50,0\n51,0\n52,1",
+        "Zeit (s),Phase\n50,0\n51,0\n52,1",
         "Time,Phase\ns,id\n50,0\n51,0\n52,1",
     ],
 )
@@ -49,6 +50,8 @@ def test_layouts_of_one_phase_file(load, text):
         ("Start,End,Phase\n0,524,Preparation\n525,900,ClippingCutting", "several columns of numbers"),
         ("1.25E+04,0\n1.25E+04,0", "line 2: 1.25E.04 has lost digits"),
         ("Time,Phase\n0,0\n1,0", "--fps"),
+        ("Onset,Phase\n0,0\n20,1", "'onset' does not say what its numbers count"),
+        ("Video,Frame,Phase\nA,0,Preparation\nB,700,ClippingCutting", "several videos: A, B"),
     ],
 )
 def test_doubtful_phase_files(load, text, cause):
@@ -138,6 +141,18 @@ def test_a_part_replaces_the_whole_only_on_request(kb, load, format, line):
         with pytest.raises(InputError, match=r"only part of v's .*--replace"):
             duration(part)
     assert (kb.videos()[0].duration, duration(range(12)), duration(range(2), replace=True)) == (10, 12, 2)
+
+
+def test_scenes_with_no_source_replace_only_what_they_correct(load):
+    def seen(file, *names):
+        lines = (json.dumps({"time": i, "objects": [{"name": name}]}) for i, name in enumerate(names))
+        return set(load("scenes", file, "\n".join(lines), id="v").current.event_keys)
+
+    seen("first.jsonl", "hook", "hook")
+    with pytest.raises(InputError, match=r"lacks most of its labels \(hook\).*--source"):
+        seen("second.jsonl", "liver", "liver")
+    assert seen("first.jsonl", "clipper", "clipper") == {"clipper"}
+    assert seen("first-fixed.jsonl", "clipper", "hook") == {"clipper", "hook"}
 
 
 def test_visual_genome_with_loose_ends(kb, load, caplog):

@@ -42,6 +42,7 @@ def times(kb, key, video="v"):
             None,
         ),
         ("phase,start,duration,video\ntrocar placement,0,62,v.mp4\n1,62,28,v.mp4\nTotal,0,90,", None),
+        ("video,phase,start\nv,trocar placement,0\nv,1,62\nv,End,90", None),
         ("video,phase,start_frame,end_frame\nv,trocar placement,0,1549\nv,1,1550,2250", 25),
         ("video,phase,First frame,Last frame,Start (s)\nv,trocar placement,0,1549,0\nv,1,1550,2249,62", 25),
     ],
@@ -54,6 +55,11 @@ def test_one_table_of_phases_as_people_save_it(kb, load, text, fps):
 def test_start_and_end_are_written_alike(kb, load):
     load("events", "video;tool;start;end\nv;hook;4;20,5\nv;hook;1.300;1.400")
     assert times(kb, "hook") == [(4, 20.5), (1300, 1400)]
+
+
+def test_a_row_may_say_that_a_class_is_absent(kb, load):
+    load("events", "video,tool,start,end,present\nv,hook,0,10,1\nv,hook,10,30,0")
+    assert (times(kb, "hook"), kb.videos()[0].duration) == ([(0, 10)], 30)
 
 
 def test_a_name_has_one_spelling(kb, load):
@@ -87,6 +93,9 @@ def test_a_workbook(kb, tmp_path):
         ("events", "label,kind,start,end\nv,smoke,gas,0,10", "line 2: a kind is instrument or anatomy"),
         ("events", "tool,start,end\nv,liver,0,10", "line 2: liver is of the kind anatomy"),
         ("events", "tool,action,start,end\nv,hook,dissect,0,10", "line 2: an action needs"),
+        ("phases", "phase,start,over\nv,a,0,10", "no column called end. If 'over'"),
+        ("events", "tool,start,end\nv,Grasper+Hook,0,10", "line 2: .*names several classes"),
+        ("events", "tool,start,end\nv,grasper/hook,0,10", "line 2: .*names several classes"),
         ("events", "tool,start,end\nv,,0,10", "line 2: it has times, but names no class"),
     ],
 )

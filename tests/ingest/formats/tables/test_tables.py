@@ -68,10 +68,13 @@ def test_identifying_headings():
         |Medical Record Number|Insurance ID|AccessionNumber|Home address|Post code|ZIP|Phone|Tel.|E-mail|Mobile|SSN
         |Initials|Name (last, first)|Nachname|Geburtsdatum|Geb.-Datum|Fallnummer|Patienten-ID|Versichertennummer|Straße
         |Nom|Prénom|Date de naissance|N° de dossier|IPP|Téléphone|Apellidos|Fecha de nacimiento|Nº historia clínica
-        |Cognome|Data di nascita|Codice fiscale|Geboortedatum|BSN|Data de nascimento|Personnummer|PESEL|First Name"""
+        |Cognome|Data di nascita|Codice fiscale|Geboortedatum|BSN|Data de nascimento|Personnummer|PESEL|First Name
+        |Subject name|Participant name|Med Rec No|Medicare|CSN|FIN|Cell|F. Nac.|CPF|Prontuário|CPR
+        |姓名|患者氏名|생년월일"""
     harmless = """Surgeon|Surgeon name|Age|Patient age|Procedure name|Hospital|Hospital name|Hospital stay|Sex|Date|BMI
         |Date of surgery|File name|Case no|Number of clips|Insurance type|NHS trust|Birth weight|Mobile gallbladder|ASA
-        |Record ID|Study ID|Phase name|Patient position|Number of patients|Nom du chirurgien|Alter|Admission type|CPR"""
+        |Record ID|Study ID|Phase name|Patient position|Number of patients|Nom du chirurgien|Alter|Admission type
+        |Subject ID|Cell saver|Cell count|CPR given|年龄|患者年龄"""
     assert [name for name in identifying.split("|") if not is_identifying(name.strip())] == []
     assert [name for name in harmless.split("|") if is_identifying(name.strip())] == []
 
