@@ -78,12 +78,16 @@ _STAFF = re.compile(
 @lru_cache(maxsize=4096)
 def is_identifying(heading: str) -> bool:
     words = _words(heading)
-    if any(map(_STAFF.fullmatch, words)) and not any(re.fullmatch(_PATIENT, word) for word in words):
+    if any(map(_STAFF.fullmatch, words)) and not any(map(is_patient, words)):
         return False
     if _OTHER_SCRIPTS.search(squashed(heading)):
         return True
     runs = ("".join(words[first : first + length]) for first in range(len(words)) for length in range(1, 5))
     return any(map(_ANYWHERE.fullmatch, runs)) or bool(_ALONE.fullmatch("".join(_words(heading.split("(")[0]))))
+
+
+def is_patient(word: str) -> bool:
+    return bool(re.fullmatch(_PATIENT, word.lower()))
 
 
 def _words(heading: str) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from graphkb.errors import InputError
 from graphkb.ingest.formats.tables import sheets
 from graphkb.ingest.formats.tables.columns import MISSING
-from graphkb.ingest.formats.tables.identifiers import is_identifying
+from graphkb.ingest.formats.tables.identifiers import is_identifying, is_patient
 from graphkb.ingest.formats.tables.sheets import LARGEST, MOST_COLUMNS, MOST_ROWS, Row
 from graphkb.ingest.media import video
 from graphkb.names import snake_case
@@ -181,13 +181,14 @@ def _tables(where: str, sheet: str, rows: list[Row], is_header: IsHeader, id_col
         units = list(map(cell_text, body.pop(0)[1])) if _starts_with_units(body, ids) else []
         others = [*above, units, _joined(headings, units)]
         if start and (above or start == starts[0]) and _width(rows[start - 1]) > 1:
-            others.append(_joined(rows[start - 1][1], headings))  # "Patient" above "ID"
+            groups = list(map(cell_text, rows[start - 1][1]))  # "Patient" may stand above "ID", or above "Age"
+            others += [["" if is_patient(group) else group for group in groups], _joined(groups, headings)]
         yield Table(where, sheet, headings, header, ids, body, units, others)
         above = []
 
 
-def _joined(upper: list[Any], lower: list[str]) -> list[str]:
-    return [f"{cell_text(a)} {b}" if cell_text(a) and b else "" for a, b in zip(upper, lower, strict=False)]
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    return [f"{a} {b}" if a and b else "" for a, b in zip(upper, lower, strict=False)]
 
 
 def _first_header(rows: list[Row], is_header: IsHeader, id_column: str | None) -> int:
@@ -198,7 +199,10 @@ def _first_header(rows: list[Row], is_header: IsHeader, id_column: str | None) -
     def heads_a_table(i: int) -> bool:
         names = _names(rows[i])
         ids, below = id_position(names, id_column), rows[i + 1]
-        is_case = ids is None or has_digit(text_at(below[1], ids)) or text_at(_names(rows[widest]), ids) == names[ids]
+        name = text_at(below[1], ids)
+        is_case = (
+            ids is None or (has_digit(name) and " " not in name) or names[ids] == text_at(_names(rows[widest]), ids)
+        )
         return is_case and _width(below) > 1 and not has_numbers(rows[i][1])
 
     return next(i for i in found if i == widest or heads_a_table(i))
@@ -206,17 +210,18 @@ def _first_header(rows: list[Row], is_header: IsHeader, id_column: str | None) -
 
 def _heads_another(rows: list[Row], i: int, start: int, is_header: IsHeader, id_column: str | None) -> bool:
     """Whether a row below the header at start is a header too, and not a case with a value such as "video"."""
-    if has_numbers(rows[i][1]) or not _may_head(rows[i], is_header):
+    if not _may_head(rows[i], is_header):
         return False
     names, header = _names(rows[i]), _names(rows[start])
     ids = id_position(header, id_column)
     if names == header or (i == start + 1 and _starts_with_units(rows[i : i + _TITLE_ROWS], ids)):
         return False
-    if ids is None or id_position(names, id_column) == ids:
+    if ids is not None and id_position(names, id_column) == ids:
         return True
+    if has_numbers(rows[i][1]) or has_digit(text_at(names, ids)):
+        return False
     is_apart = rows[i][0] > rows[i - 1][0] + 1
-    is_alike = len({*names} & {*header} - {""}) > 1
-    return (is_alike or is_apart) and not has_digit(text_at(names, ids))
+    return ids is None or len({*names} & {*header} - {""}) + is_apart > 1
 
 
 def _starts_with_units(body: list[Row], id_position: int | None) -> bool:

@@ -19,9 +19,9 @@ _UNITS = {
 # These are known only to be refused by name: 1.30 minutes may be 78 seconds or 90, and 08:15 a time of day.
 _LONG_UNITS = r"m|mins?|minute[ns]?|hh?(_?mm?|_min)?|hrs?|hours?"
 _EDGES = {
-    "start": "start|beginn?|from|onset|anfang|von|d[eé]but|inicio|first(?=_?frame)",
-    "end": "ende?|stopp?|to|until|finish|offset|bis|fin|last(?=_?frame)",
-    "duration": "duration|dauer|dur[eé]e",
+    "start": "start|beginn?|from|onset|anfang|von|first(?=_?frame)",
+    "end": "ende?|stopp?|to|until|finish|offset|bis|last(?=_?frame)",
+    "duration": "duration|dauer",
 }
 _HEADING = (
     r"(out_?of_?body_|oob_|phase_|event_|time_?|t_|(?P<frame>frame_?))?({})(_?(time|at|zeit))?(_in)?_?(?P<unit>{})?"
