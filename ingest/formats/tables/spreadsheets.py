@@ -180,7 +180,7 @@ def _tables(where: str, sheet: str, rows: list[Row], is_header: IsHeader, id_col
         ids = id_position(header, id_column)
         units = list(map(cell_text, body.pop(0)[1])) if _starts_with_units(body, ids) else []
         others = [*above, units, _joined(headings, units)]
-        if start and (above or start == starts[0]) and _width(rows[start - 1]) > 1:
+        if start and (above or start == starts[0]) and any(_names(rows[start - 1])[1:]):
             groups = list(map(cell_text, rows[start - 1][1]))  # "Patient" may stand above "ID", or above "Age"
             others += [["" if is_patient(group) else group for group in groups], _joined(groups, headings)]
         yield Table(where, sheet, headings, header, ids, body, units, others)
@@ -220,8 +220,7 @@ def _heads_another(rows: list[Row], i: int, start: int, is_header: IsHeader, id_
         return True
     if has_numbers(rows[i][1]) or has_digit(text_at(names, ids)):
         return False
-    is_apart = rows[i][0] > rows[i - 1][0] + 1
-    return ids is None or len({*names} & {*header} - {""}) + is_apart > 1
+    return ids is None or is_identifying(text_at(names, ids)) or bool({*names} & {*header} - {"", header[ids]})
 
 
 def _starts_with_units(body: list[Row], id_position: int | None) -> bool:

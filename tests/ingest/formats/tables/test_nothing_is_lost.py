@@ -87,6 +87,7 @@ def test_a_folder_of_out_of_body_time_is_read_whole(tmp_path):
         "record_id,q1,q2\nRecord ID,Patient name,ASA\nk1,A B,2\nk2,C D,3",
         "record_id,pt_name,q2\nRecord ID,Who,ASA\nk1,A B,2\nk2,C D,3",
         "Video,Demographics,Demographics2,ASA\n,Patient name,DOB,\nk1,A B,14/03/1958,2\nk2,C D,15/03/1960,3",
+        "Video,ASA\nk1,2\nk2,3\n\nPatient name,Video\nA B,k1",
         ",Name,\nVideo,q1,ASA\nk1,A B,2\nk2,C D,3",
         "Video,ASA\nk1,2\n\nVideo,Patient name,MRN,ASA\nk2,C D,123456,3",
         "File,cases.xlsx\nVideo,ASA,MRN\nk1,2,1\n\nASA,Case\n3,k2",
