@@ -144,7 +144,7 @@ def _width(row: Row) -> int:
 
 
 def _may_head(row: Row, is_header: IsHeader) -> bool:
-    return _width(row) > 1 and is_header(_names(row))
+    return is_header(_names(row)) and _width(row) > 1
 
 
 def _filled_rows(path: Path, sheet: Iterator[Row], is_header: IsHeader) -> list[Row]:
