@@ -61,7 +61,7 @@ def plan(index: MediaIndex, order: WorkOrder, stored: Video | None, load: Load) 
     is_complete = "stopped_at" not in earlier.provenance and not intervals.subtract(
         earlier.erased, stored.out_of_body or []
     )
-    is_asked_anew = asked.force or (asked.procedure and asked.procedure["name"] != stored.procedure)
+    is_asked_anew = asked.force or (asked.procedure and asked.procedure["name"] != earlier.procedure)
     if is_same and is_complete and not is_asked_anew and wanted == before and _has_models(earlier, asked, load):
         return Plan(before, files, earlier)
     if asked.model == AUTO and before.model not in model_names():

@@ -165,7 +165,7 @@ def _submit(
     found = orders.orders_for([orders.under_root(root, path)], video, Settings.from_options(**options), join)
     if keep_stored:  # an order that chooses nothing replaces nothing
         stored = {records.video_key(run.video) for run in store.snapshot().catalogue.runs if run.is_model}
-        unsaid = Settings.from_options()
+        unsaid, found = Settings.from_options(), orders.with_stored_ids(store, found)
         found = [
             changed(order, settings=unsaid, may_replace=False) if records.video_key(order.video) in stored else order
             for order in found

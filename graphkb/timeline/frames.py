@@ -48,7 +48,7 @@ def merged(said: Sequence[tuple[Source, SceneGraph]], time: float, duration: flo
     places = {origin: i for i, origin in enumerate(origins)}
     boxed = {account for (account, _), item in zip(origins, scene.objects, strict=True) if item.box}
     if len(boxed) == 1:
-        scene.relations += _placings(*boxed, places)
+        scene.relations += _placings(boxed.pop(), places)
     else:
         scene.add_spatial_relations()
     for account, (subject, verb, target, score) in doing:

@@ -77,7 +77,10 @@ def begin_view(connection: Connection, recipe: Recipe) -> Run:
 def write_view(connection: Connection, view: Run, recipe: Recipe, colours: Mapping[str, str]) -> None:
     runs = recipe.runs
     frames = {
-        run.id: [Shown(*row, run.source, run.id, row[0]) for row in connection.read(_FRAMES, run=run.id)[0][0]]
+        run.id: [
+            Shown(time, duration, hidden, run.source, run.id, time)
+            for time, duration, hidden in connection.read(_FRAMES, run=run.id)[0][0]
+        ]
         for run in runs
     }
     if any(len(frames[run.id]) != run.frames for run in runs):
