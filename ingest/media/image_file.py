@@ -55,10 +55,10 @@ def _deep_values(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
         return None
     import cv2  # Pillow keeps only the upper 8 bits of deep colour
 
-    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
     if values is None:
         raise OSError("The image is damaged.")
-    return values
+    return values[..., ::-1]  # OpenCV 4.11 garbles a deep TIFF if asked for RGB
 
 
 @contextmanager
