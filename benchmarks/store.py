@@ -167,9 +167,8 @@ def load_test(folder: Path, videos: int, duration: float = 60) -> None:
     )
 
     def import_one(turn: int) -> None:
-        subprocess.run(
-            [*COMMAND, "import", "scenes", folder / f"{lengths[turn % 2]}.jsonl"], check=True, capture_output=True
-        )
+        command = [*COMMAND, "import", "scenes", folder / f"{lengths[turn % 2]}.jsonl", "--replace"]
+        subprocess.run(command, check=True, capture_output=True)
 
     def read(seed: int) -> tuple[int, int, int]:
         chance, client, requests, errors, partial = random.Random(seed), Client(port), 0, 0, 0

@@ -23,16 +23,20 @@ def union(intervals: Iterable[Sequence[float]], gap: float = 0.0) -> list[Interv
 
 
 def intersect(first: Sequence[Interval], second: Sequence[Interval]) -> list[Interval]:
-    shared = []
-    i, j = bisect_left(first, second[0][0], key=itemgetter(1)) if second else 0, 0
-    while i < len(first) and j < len(second):
-        start, end = max(first[i][0], second[j][0]), min(first[i][1], second[j][1])
-        if end - start > TOUCHING:
-            shared.append((start, end))
-        if first[i][1] < second[j][1]:
+    shared: list[Interval] = []
+    if not second:
+        return shared
+    i, j, firsts, seconds = bisect_left(first, second[0][0], key=itemgetter(1)), 0, len(first), len(second)
+    while i < firsts and j < seconds:  # every statistic spends its time here, so it calls neither min nor max
+        (start, end), (other_start, other_end) = first[i], second[j]
+        if start < other_start:
+            start = other_start
+        if end < other_end:
             i += 1
         else:
-            j += 1
+            end, j = other_end, j + 1
+        if end - start > TOUCHING:
+            shared.append((start, end))
     return shared
 
 
@@ -55,4 +59,7 @@ def subtract(whole: Sequence[Interval], removed: Sequence[Interval]) -> list[Int
 
 
 def total(intervals: Iterable[Interval]) -> float:
-    return round(sum((end - start for start, end in intervals), 0.0), 6)
+    seconds = 0.0
+    for start, end in intervals:
+        seconds += end - start
+    return round(seconds, 6)

@@ -40,11 +40,11 @@ def count_whole(
     with_operations = {video.procedure for video in snapshot.videos if video.duration >= SHORTEST_OPERATION}
     count = Count([], {})
     for video, seconds in covered:
-        length = format_time(video.duration)
         if short := next((name for name in seconds if not video.is_spanned_by(seconds[name])), None):
-            reason = f"only {format_time(seconds[short])} of its {length} is covered by {short}"
+            reason = f"only {format_time(seconds[short])} of its {format_time(video.duration)} is covered by {short}"
         elif video.procedure in with_operations and video.duration < SHORTEST_OPERATION:
-            reason = f"it is a clip of {length}, and an operation lasts at least {format_time(SHORTEST_OPERATION)}"
+            length, least = format_time(video.duration), format_time(SHORTEST_OPERATION)
+            reason = f"it is a clip of {length}, and an operation lasts at least {least}"
         else:
             continue
         if include_partial or (cohort.ids is not None and not short):
