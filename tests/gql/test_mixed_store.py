@@ -74,7 +74,7 @@ def test_a_video_says_which_source_holds_when(kb):
     )
     rows = {name: [tuple(row.values()) for row in found] for name, found in (video.pop("run") | video).items()}
     assert rows == {
-        "stretches": [("model", 0, 10), ("expert", 10, 20), ("model", 20, 40)],
+        "stretches": [("model", 0, 10), ("expert+model", 10, 20), ("model", 20, 40)],
         "phases": [("first", 0, 15), ("second", 15, 25), ("first", 25, 40)],
         "second": [("second", 15, 25)],
         "segments": [("hook", 10, 14)],
@@ -86,6 +86,6 @@ def test_a_video_says_which_source_holds_when(kb):
 def test_a_resolved_match_is_pictured_with_boxes(kb):
     query = '{ search(pattern: [{subject: "hook"}], phase: "preparation") { nodes { source picture(overlay: true) } } }'
     match = post(kb, query)["nodes"][0]
-    assert match == {"source": "expert+model", "picture": "/picture?video=v&time=0&overlay=model"}
+    assert match == {"source": "expert+model", "picture": "/picture?video=v&time=0&overlay=expert%2Bmodel"}
     for address in (match["picture"], "/picture?video=v&time=12&overlay=expert%2Bmodel"):
         assert app_client(kb).get(address).headers["content-type"] == "image/jpeg"
