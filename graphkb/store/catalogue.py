@@ -39,10 +39,6 @@ class Catalogue:
         return {MODEL, *(run.source for run in self.runs), *(name for v in self.videos for name in v.phase_sources)}
 
     @cached_property
-    def event_keys(self) -> set[str]:
-        return {key for run in self.runs for key in run.event_keys}
-
-    @cached_property
     def vocabulary(self) -> Procedure:
         """Every name that can be asked about in this store."""
         return self.vocabulary_of(self.videos)
@@ -62,16 +58,8 @@ class Catalogue:
         return found
 
     @property
-    def object_names(self) -> set[str]:
-        return set(self.vocabulary.objects)
-
-    @property
     def verbs(self) -> set[str]:
         return set(self.vocabulary.verbs)
-
-    @property
-    def phase_names(self) -> set[str]:
-        return set(self.vocabulary.phases)
 
     @cached_property
     def metadata_fields(self) -> set[str]:
